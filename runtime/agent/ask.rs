@@ -1,0 +1,132 @@
+//! One request to the model, made to fit its context.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+
+use super::offer::search_tool;
+use super::{Halt, Run, trim};
+use crate::model::{ChatRequest, Delta, ModelError, Reply, Tool};
+use crate::protocol::text::estimate_tokens;
+use crate::protocol::{Event, Message};
+use crate::template::Prompt;
+
+/// How often a request is shrunk after the server says that it does not fit.
+const MAX_SHRINKS: usize = 3;
+const MAX_DEFAULT_REPLY_TOKENS: usize = 4096;
+
+/// What to ask, before it is fitted.
+pub struct Question<'q> {
+    pub system: String,
+    pub offers_tools: bool,
+    pub schema: Option<&'q Value>,
+}
+
+impl Run<'_> {
+    /// Free tool calling: the model sees the skills on offer and calls what it likes.
+    pub(super) async fn ask_freely(&mut self) -> Result<Reply, Halt> {
+        let offers_tools = !self.out_of_tries && self.agent.selector.choices() > 0;
+        let system = self
+            .agent
+            .prompts
+            .render(Prompt::System, json!({"persona": self.agent.persona, "has_skills": offers_tools}))?;
+        self.ask(Question { system, offers_tools, schema: None }).await
+    }
+
+    /// The configured context is only a claim: when the server refuses a request as too long, a
+    /// smaller one is tried, and the size that worked is remembered.
+    pub(super) async fn ask(&mut self, question: Question<'_>) -> Result<Reply, Halt> {
+        let profile = self.agent.model.profile();
+        let mut context = profile.context_tokens();
+        let mut refused: Option<(usize, Halt)> = None;
+        for _ in 0..=MAX_SHRINKS {
+            let smaller_than = refused.as_ref().map_or(usize::MAX, |&(sent, _)| sent);
+            let Some((sent, result)) = self.ask_within(&question, context, smaller_than).await? else { break };
+            match result {
+                Err(error @ Halt::Model(ModelError::ContextOverflow { limit, .. })) => {
+                    context =
+                        limit.filter(|&limit| limit < context.min(sent * 4 / 3)).unwrap_or(context.min(sent) * 3 / 4);
+                    refused = Some((sent, error));
+                }
+                result => return result.inspect(|_| profile.limit_context(context)),
+            }
+        }
+        Err(refused.map_or(Halt::Cancelled, |(_, error)| error))
+    }
+
+    /// The estimated size of the request and its result; `None` if it cannot be made small enough.
+    async fn ask_within(
+        &mut self,
+        question: &Question<'_>,
+        context: usize,
+        smaller_than: usize,
+    ) -> Result<Option<(usize, Result<Reply, Halt>)>, Halt> {
+        let (agent, events) = (self.agent, self.events);
+        let reply_tokens = agent.model.profile().reply_tokens.unwrap_or(MAX_DEFAULT_REPLY_TOKENS).min(context / 4);
+        let room = context - reply_tokens;
+        let (mut tools, mut search): (Vec<&Tool>, _) = (Vec::new(), None);
+        if question.offers_tools {
+            let offered = self.offer.within(agent.selector, agent.limits.tool_tokens.get().min(room * 3 / 5));
+            tools.extend(offered.skills.iter().map(|&at| agent.selector.tool(at)));
+            search = (offered.withheld > 0).then(|| search_tool(agent.prompts, offered.withheld)).transpose()?;
+            self.note_offer(offered.skills.iter().copied(), offered.withheld);
+        }
+        tools.extend(&search);
+
+        let fixed = estimate_tokens(&question.system) + tools.iter().map(|tool| tool.tokens).sum::<usize>();
+        let fitted = trim::fit(self.history, &self.turn.messages, room.saturating_sub(fixed));
+        let messages: Vec<&Message> = fitted.iter().map(Cow::as_ref).collect();
+        let sent = fixed + messages.iter().map(|message| trim::tokens(message)).sum::<usize>();
+        if sent >= smaller_than {
+            return Ok(None);
+        }
+
+        events(Event::Asking);
+        let mut shown = String::new();
+        let mut on_delta = |delta: Delta<'_>| match delta {
+            // Arguments being filled in are not for people.
+            _ if question.schema.is_some() => {}
+            Delta::Text(text) => {
+                shown.push_str(text);
+                events(Event::Text(text));
+            }
+            Delta::Withdrawn => {
+                shown.clear();
+                events(Event::Withdrawn);
+            }
+        };
+        let request =
+            ChatRequest { system: &question.system, messages: &messages, tools: &tools, schema: question.schema };
+        let deadline = self.context.deadline;
+        let out_of_time = async {
+            match deadline {
+                Some(deadline) => tokio::time::sleep_until(deadline.into()).await,
+                None => std::future::pending().await,
+            }
+        };
+        let result = tokio::select! {
+            biased;
+            () = self.context.cancel.cancelled() => Err(Halt::Cancelled),
+            () = out_of_time => Err(Halt::Runtime("the turn's deadline passed".into())),
+            result = agent.model.complete(request, &mut on_delta) => result.map_err(Halt::from),
+        };
+        match &result {
+            Ok(reply) => self.turn.usage += reply.usage,
+            // The user has read this much, and may refer to it.
+            Err(Halt::Cancelled) if !shown.trim().is_empty() => self.turn.messages.push(Message::assistant(shown)),
+            Err(_) => {}
+        }
+        Ok(Some((sent, result)))
+    }
+
+    pub(super) fn note_offer(&mut self, skills: impl Iterator<Item = usize>, withheld: usize) {
+        let selection = &mut self.turn.selection;
+        for name in skills.map(|at| self.agent.selector.name(at)) {
+            if !selection.offered.iter().any(|known| known == name) {
+                selection.offered.push(name.to_owned());
+            }
+        }
+        selection.withheld = withheld;
+        selection.ranked = self.offer.trace(self.agent.selector);
+    }
+}

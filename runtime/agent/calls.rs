@@ -1,0 +1,164 @@
+//! The calls of one step, and what the model is told of each.
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use super::selector::SEARCH_TOOL;
+use super::{Halt, Run};
+use crate::protocol::text::{did_you_mean, shorten};
+use crate::protocol::{
+    CallRequest, Envelope, ErrorCode, Event, Message, Reselection, SideEffect, ToolCall, TurnCall, VersionRef,
+};
+use crate::template::Prompt;
+
+/// A history keeps this much of a result. The execution's record has all of it.
+const MAX_RESULT_CHARS: usize = 200_000;
+const SEARCH_DESCRIPTION_CHARS: usize = 200;
+
+enum Plan {
+    Run {
+        at: usize,
+        params: Value,
+    },
+    /// Answered by the agent itself.
+    Done(Value),
+    /// Never reaches the gateway.
+    Reject(String),
+}
+
+impl Run<'_> {
+    /// Gives every call a result, even after a cancel, so that the conversation can go on. Returns
+    /// the first failure, which makes the next step a re-selection.
+    pub(super) async fn call_all(&mut self, calls: &[ToolCall]) -> Result<Option<Reselection>, Halt> {
+        let planned: Vec<(&ToolCall, Plan)> = calls.iter().map(|call| (call, self.plan(call))).collect();
+        let only_reads = |plan: &Plan| match plan {
+            Plan::Run { at, .. } => self.agent.selector.version(*at).skill.side_effect() == SideEffect::Readonly,
+            _ => true,
+        };
+        // Reads run together. A write runs alone, in its place, since a later read may depend on it.
+        let mut envelopes = Vec::new();
+        for batch in planned.chunk_by(|a, b| only_reads(&a.1) && only_reads(&b.1)) {
+            envelopes.extend(join_all(batch.iter().map(|(call, plan)| self.run(call, plan))).await);
+        }
+
+        let (mut setback, mut halt) = (None, None);
+        for ((call, plan), envelope) in planned.into_iter().zip(envelopes) {
+            let broke = envelope
+                .as_ref()
+                .and_then(|envelope| envelope.error.as_ref())
+                .filter(|error| error.code == ErrorCode::Internal);
+            halt = halt.or(broke.map(|error| Halt::Runtime(error.message.clone())));
+            let text = match self.outcome(call, plan, envelope) {
+                Ok(text) => text,
+                Err((code, message)) => {
+                    let values = json!({"skill": call.name, "code": code, "message": message, "may_retry": self.has_tries_left()});
+                    let told = self.agent.prompts.render(Prompt::CallFailed, values);
+                    setback.get_or_insert(Reselection { skill: call.name.clone(), reason: message.clone() });
+                    told.unwrap_or_else(|error| {
+                        halt = Some(error.into());
+                        message
+                    })
+                }
+            };
+            self.turn.messages.push(Message::Tool { call_id: call.id.clone(), text });
+        }
+        if self.context.cancel.is_cancelled() {
+            return Err(Halt::Cancelled);
+        }
+        halt.map_or(Ok(setback), Err)
+    }
+
+    fn plan(&mut self, call: &ToolCall) -> Plan {
+        let selector = self.agent.selector;
+        let found = selector.find(&call.name);
+        self.turn.selection.chosen.push(found.map_or(&*call.name, |at| selector.name(at)).to_owned());
+        if let Some(reason) = &call.malformed {
+            return Plan::Reject(format!("not run: {reason}"));
+        }
+        if call.name == SEARCH_TOOL {
+            let query = call.arguments.get("query").and_then(Value::as_str).unwrap_or(&self.turn.request);
+            let describe = |at| {
+                let description = shorten(selector.version(at).skill.description.trim(), SEARCH_DESCRIPTION_CHARS);
+                json!({"name": selector.tool(at).name, "description": description})
+            };
+            return Plan::Done(
+                json!({"now_available": self.offer.search(selector, query).into_iter().map(describe).collect::<Value>()}),
+            );
+        }
+        let Some(at) = found else {
+            return Plan::Reject(format!(
+                "no skill named `{}`{}",
+                call.name,
+                did_you_mean(&call.name, selector.tool_names())
+            ));
+        };
+        if self.spent.iter().any(|spent| spent.name == call.name && spent.arguments == call.arguments) {
+            return Plan::Reject("not run: this same call was already made in this turn, and is not repeated".into());
+        }
+        let mut params = Value::Object(call.arguments.clone());
+        selector.version(at).skill.parameters.decode_strings(&mut params);
+        Plan::Run { at, params }
+    }
+
+    async fn run(&self, call: &ToolCall, plan: &Plan) -> Option<Envelope> {
+        let Plan::Run { at, params } = plan else { return None };
+        if self.context.cancel.is_cancelled() {
+            return None;
+        }
+        let version = self.agent.selector.version(*at);
+        let skill = &version.skill.name;
+        (self.events)(Event::CallStarted { id: &call.id, skill, params });
+        // The version that was offered, even if an edit has landed since.
+        let request = CallRequest {
+            skill: skill.clone(),
+            version: Some(VersionRef::Number(version.number)),
+            params: params.clone(),
+        };
+        let envelope = self.agent.skills.call(request, self.context).await;
+        (self.events)(Event::CallFinished { id: &call.id, envelope: &envelope });
+        Some(envelope)
+    }
+
+    /// Adds the call to the turn, and returns its result as text, or the code and message of its failure.
+    fn outcome(
+        &mut self,
+        call: &ToolCall,
+        plan: Plan,
+        envelope: Option<Envelope>,
+    ) -> Result<String, (ErrorCode, String)> {
+        let (at, params, envelope) = match (plan, envelope) {
+            (Plan::Done(result), _) => return Ok(result.to_string()),
+            (Plan::Reject(reason), _) => return Err((ErrorCode::InvalidParams, reason)),
+            (Plan::Run { .. }, None) => {
+                return Err((ErrorCode::Cancelled, "the call was cancelled before it started".into()));
+            }
+            (Plan::Run { at, params }, Some(envelope)) => (at, params, envelope),
+        };
+        let skill = &self.agent.selector.version(at).skill;
+        let Envelope { status, data, error, duration_ms, execution_id, truncated, .. } = envelope;
+        if skill.side_effect() > SideEffect::Readonly
+            && error.as_ref().is_none_or(|error| error.code != ErrorCode::InvalidParams)
+        {
+            self.spent.push(call.clone());
+        }
+        self.turn.calls.push(TurnCall {
+            skill: skill.name.clone(),
+            params,
+            status,
+            error: error.clone(),
+            execution_id,
+            duration_ms,
+        });
+        if let Some(error) = error {
+            return Err((error.code, error.message));
+        }
+        let text = match data.unwrap_or_default() {
+            Value::String(text) if !text.trim().is_empty() => text,
+            data => data.to_string(),
+        };
+        Ok(match shorten(&text, MAX_RESULT_CHARS) {
+            kept if truncated || kept.len() != text.len() => format!("{kept}{}", super::trim::CUT_MARK),
+            _ => text,
+        })
+    }
+}

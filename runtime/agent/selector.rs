@@ -1,0 +1,95 @@
+//! One catalogue as a model sees it: each skill's tool, and a router over them. Both are made when
+//! first needed, and last as long as the catalogue.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use crate::gateway::bundled;
+use crate::model::Tool;
+use crate::protocol::text::shorten;
+use crate::registry::{Catalog, Version};
+use crate::router::Router;
+use crate::skill::{MAX_DESCRIPTION_CHARS, Run};
+
+pub const SEARCH_TOOL: &str = "search_skills";
+const MAX_TOOL_NAME_CHARS: usize = 64;
+
+pub struct Selector {
+    /// The skills to choose among, by name, and then the built-in ones.
+    entries: Vec<Entry>,
+    choices: usize,
+    by_tool_name: HashMap<String, usize>,
+    router: OnceLock<Router>,
+}
+
+struct Entry {
+    version: Arc<Version>,
+    tool_name: String,
+    tool: OnceLock<Tool>,
+}
+
+impl Selector {
+    /// Every skill of `catalog` may be offered.
+    pub fn new(catalog: &Catalog) -> Self {
+        let (built_in, choices): (Vec<_>, Vec<_>) =
+            catalog.versions().iter().partition(|version| bundled::is_built_in(&version.skill));
+        let mut taken: HashSet<String> = catalog.names().chain([SEARCH_TOOL]).map(str::to_owned).collect();
+        let entry = |version: &&Arc<Version>| Entry {
+            tool_name: tool_name(&version.skill.name, &mut taken),
+            version: Arc::clone(version),
+            tool: OnceLock::new(),
+        };
+        let entries: Vec<Entry> = choices.iter().chain(&built_in).map(entry).collect();
+        let by_tool_name = entries.iter().enumerate().map(|(at, entry)| (entry.tool_name.clone(), at)).collect();
+        Self { entries, choices: choices.len(), by_tool_name, router: OnceLock::new() }
+    }
+
+    /// The skills to choose among are numbered from 0 up to this.
+    pub fn choices(&self) -> usize {
+        self.choices
+    }
+
+    pub fn version(&self, at: usize) -> &Arc<Version> {
+        &self.entries[at].version
+    }
+
+    pub fn name(&self, at: usize) -> &str {
+        &self.version(at).skill.name
+    }
+
+    pub fn tool(&self, at: usize) -> &Tool {
+        let Entry { version, tool_name, tool } = &self.entries[at];
+        let description = || shorten(version.skill.description.trim(), MAX_DESCRIPTION_CHARS);
+        tool.get_or_init(|| Tool::new(tool_name.clone(), &description(), &version.skill.parameters.for_model()))
+    }
+
+    /// Some models put the namespace that their template showed them before the name.
+    pub fn find(&self, tool_name: &str) -> Option<usize> {
+        self.by_tool_name.get(tool_name.trim().trim_start_matches("functions.")).copied()
+    }
+
+    pub fn tool_names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| &*entry.tool_name)
+    }
+
+    /// The built-in skills that a model needs beside skill `at`.
+    pub fn companions(&self, at: usize) -> std::ops::Range<usize> {
+        let skill = &self.version(at).skill;
+        if skill.run == Run::Instructions && !skill.files.is_empty() { self.choices..self.entries.len() } else { 0..0 }
+    }
+
+    pub fn rank(&self, request: &str) -> Vec<(usize, f32)> {
+        let skills = || self.entries[..self.choices].iter().map(|entry| &entry.version.skill);
+        self.router.get_or_init(|| Router::new(skills())).rank(request)
+    }
+}
+
+/// Providers want a letter or `_` first.
+fn tool_name(skill: &str, taken: &mut HashSet<String>) -> String {
+    if skill.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') && skill != SEARCH_TOOL {
+        return skill.to_owned();
+    }
+    let stem = &skill[..skill.len().min(MAX_TOOL_NAME_CHARS - 6)];
+    let candidates = [format!("_{stem}")].into_iter().chain((2..).map(|number: usize| format!("_{stem}_{number}")));
+    candidates.into_iter().find(|name| taken.insert(name.clone())).unwrap_or_default()
+}

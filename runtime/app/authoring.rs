@@ -1,0 +1,121 @@
+//! What an author does to skills: scaffold, check, enable and disable.
+
+use std::path::{Path, PathBuf};
+
+use super::project::write_new_files;
+use super::{Error, Runtime};
+use crate::config::{CONFIG_FILE, Paths};
+use crate::protocol::{Problem, SideEffect};
+use crate::registry::Version;
+use crate::skill::inspect::{self, Job};
+use crate::skill::scaffold::{self, Template};
+use crate::skill::{Remark, Run, check, edit};
+
+impl Runtime {
+    /// Writes a new skill into the first skills directory, and returns its files.
+    pub async fn new_skill(&self, name: &str, template: &Template) -> Result<Vec<PathBuf>, Error> {
+        if let Some(existing) = self.catalog().get(name) {
+            let place = existing
+                .path
+                .as_deref()
+                .map_or_else(|| "the program".into(), |path| Paths::shown(path).display().to_string());
+            return Err(Error::Invalid(format!("there is already a skill named `{name}`, in {place}")));
+        }
+        let bundle = scaffold::files(name, template, self.config()).await.map_err(Error::Invalid)?;
+        let parent =
+            self.config().skill_dirs.first().ok_or_else(|| Error::Invalid("[skills] `dirs` is empty".into()))?;
+        let dir = parent.path.join(name);
+        if dir.exists() {
+            return Err(Error::Invalid(format!("{} already exists", Paths::shown(&dir).display())));
+        }
+        write_new_files(&bundle, &dir)
+    }
+
+    /// Writes the `enabled` key, so that the choice is in the project's files.
+    pub async fn set_enabled(&self, name: &str, enabled: bool) -> Result<(), Error> {
+        if self.skill(name)?.skill.enabled == enabled {
+            return Ok(());
+        }
+        self.set_key(name, "enabled", (!enabled).then_some("false")).await
+    }
+
+    pub async fn set_side_effect(&self, name: &str, side_effect: SideEffect) -> Result<(), Error> {
+        self.set_key(name, "side_effect", Some(&side_effect.to_string())).await
+    }
+
+    async fn set_key(&self, name: &str, key: &str, value: Option<&str>) -> Result<(), Error> {
+        self.refresh().await?;
+        let version = self.skill(name)?;
+        let path = version
+            .path
+            .as_deref()
+            .ok_or_else(|| Error::Invalid(format!("`{name}` is built into the program and has no SKILL.md")))?;
+        // An edit to a broken folder would not take effect, however well it was written.
+        let catalog = self.catalog();
+        let is_in_the_way = |problem: &&Problem| problem.skill == version.skill.name && problem.still_serving.is_some();
+        if let Some(problem) = catalog.problems().iter().find(is_in_the_way) {
+            return Err(Error::file(
+                Paths::shown(&problem.path),
+                format!("mend line {} first: {}", problem.line, problem.message),
+            ));
+        }
+        edit::set_key(path, key, value).map_err(|cause| Error::file(Paths::shown(path), cause))?;
+        self.refresh().await.map(drop)
+    }
+
+    /// Everything that is wrong with the skills, or with the `only` ones if any are named. It reads
+    /// their code and runs none of it.
+    pub async fn check(&self, only: &[String]) -> Result<Vec<Problem>, Error> {
+        let catalog = self.catalog();
+        let mut names = Vec::new();
+        for name in only {
+            let has_problem = catalog.problems().iter().any(|problem| problem.skill == *name);
+            names.push(if has_problem { name.clone() } else { self.skill(name)?.skill.name.clone() });
+        }
+        let wanted = |name: &String| only.is_empty() || names.contains(name);
+        let mut problems: Vec<Problem> =
+            catalog.problems().iter().filter(|problem| wanted(&problem.skill)).cloned().collect();
+
+        let (mut jobs, mut inspected) = (Vec::new(), Vec::new());
+        for (version, path) in catalog.versions().iter().filter_map(|version| Some((version, version.path.as_deref()?)))
+        {
+            let skill = &version.skill;
+            if !wanted(&skill.name) {
+                continue;
+            }
+            problems.extend(check::declaration(skill, path));
+            problems.extend(self.unreadiness(version, path));
+            if let Run::Function(function) = &skill.run {
+                jobs.push(Job::new(function, path.parent().unwrap_or(path), &self.config().paths.root));
+                inspected.push(skill);
+            }
+        }
+        let reports = inspect::all(&jobs, &self.config().environment).await;
+        problems.extend(
+            inspected
+                .into_iter()
+                .zip(reports)
+                .filter_map(|(skill, report)| Some(check::code(skill, &report?)))
+                .flatten(),
+        );
+        if only.is_empty() {
+            problems.extend(self.agent_faults());
+        }
+        problems.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
+        Ok(problems)
+    }
+
+    /// A skill that is out of service need not be ready.
+    fn unreadiness(&self, version: &Version, path: &Path) -> Option<Problem> {
+        let reason = self.readiness(version).err().filter(|_| version.skill.enabled)?;
+        Some(check::not_ready(&version.skill, path, &reason))
+    }
+
+    fn agent_faults(&self) -> Vec<Problem> {
+        let config = self.config().paths.root.join(CONFIG_FILE);
+        let faults = |name: &String| {
+            self.chat(Some(name)).map_or_else(|error| vec![error.to_string()], |chat| chat.unmatched_selectors())
+        };
+        self.config().agents.keys().flat_map(faults).map(|fault| Remark::warning(1, fault).at("", &config)).collect()
+    }
+}

@@ -1,0 +1,194 @@
+//! [`Runtime`]: the wiring, and the API for programs that embed Skilldeck. The console and the
+//! command line use nothing else.
+
+mod authoring;
+mod builder;
+mod chat;
+mod native;
+mod project;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub use builder::RuntimeBuilder;
+pub use chat::{Chat, MAX_REQUEST_BYTES};
+pub use native::NativeSkill;
+pub use project::{Initialised, init_project, locate_config};
+
+use crate::config::{Config, ConfigError, DEFAULT_MODEL};
+use crate::gateway::{Gateway, bundled};
+use crate::model::{ChatModel, OpenAiModel};
+use crate::protocol::text::did_you_mean;
+use crate::protocol::{
+    CallContext, CallRequest, CallSkill, Conversation, Envelope, Execution, ExecutionFilter, VersionInfo,
+};
+use crate::registry::{Catalog, Change, FolderWatch, Registry, Version};
+use crate::store::{Store, StoreError};
+use crate::template::Prompts;
+
+const NO_MODEL: &str = "no model is configured. Add these lines to config.toml, with your server's address and model:
+
+  [model]
+  base_url = \"http://127.0.0.1:11434/v1\"
+  name = \"qwen3\"
+
+or set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL";
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// Something was asked for that cannot be: an unknown agent, say, or a name that is taken.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: String },
+}
+
+impl Error {
+    fn file(path: impl Into<PathBuf>, cause: impl ToString) -> Self {
+        Self::File { path: path.into(), cause: cause.to_string() }
+    }
+}
+
+/// What [`Runtime::look_up_log`] found.
+#[derive(Debug)]
+pub enum Log {
+    One(Box<Execution>),
+    Many(Vec<Execution>),
+}
+
+/// One project's skills, records and models. Clones share everything.
+#[derive(Clone)]
+pub struct Runtime(Arc<Parts>);
+
+struct Parts {
+    config: Arc<Config>,
+    store: Store,
+    registry: Arc<Registry>,
+    gateway: Gateway,
+    prompts: Prompts,
+    /// By alias, connected when first used.
+    models: Mutex<HashMap<String, Arc<dyn ChatModel>>>,
+}
+
+impl Runtime {
+    pub fn builder() -> RuntimeBuilder {
+        RuntimeBuilder::default()
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    /// The skills as of the last refresh.
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.0.registry.catalog()
+    }
+
+    /// The project's and the program's skills, without the built-in helpers.
+    pub fn skills(&self) -> Vec<Arc<Version>> {
+        self.catalog().versions().iter().filter(|version| !bundled::is_built_in(&version.skill)).cloned().collect()
+    }
+
+    /// By name or title.
+    pub fn skill(&self, name: &str) -> Result<Arc<Version>, Error> {
+        self.catalog().find(name).cloned().map_err(Error::NotFound)
+    }
+
+    /// Why a skill cannot run on this machine, if it cannot.
+    pub fn readiness(&self, version: &Version) -> Result<(), String> {
+        self.0.gateway.readiness(&version.skill)
+    }
+
+    /// Takes in edits, new folders and deletions.
+    pub async fn refresh(&self) -> Result<Vec<Change>, Error> {
+        Ok(self.0.registry.refresh().await?)
+    }
+
+    /// Refreshes whenever a skill's files change, until the future is dropped.
+    pub async fn watch(&self, mut report: impl FnMut(Result<Vec<Change>, Error>)) -> std::convert::Infallible {
+        let mut folders = FolderWatch::new();
+        loop {
+            folders.changed(&self.0.registry).await;
+            report(self.refresh().await);
+        }
+    }
+
+    /// Calls a skill with no model involved.
+    pub async fn call(&self, request: CallRequest, context: &CallContext) -> Envelope {
+        self.0.gateway.call(request, context).await
+    }
+
+    /// A new conversation, as the default agent or one of `[agents]`.
+    pub fn chat(&self, agent: Option<&str>) -> Result<Chat, Error> {
+        Chat::new(self.clone(), agent)
+    }
+
+    /// Newest first.
+    pub async fn versions(&self, skill: &str) -> Result<Vec<VersionInfo>, Error> {
+        Ok(self.0.store.versions(skill).await?)
+    }
+
+    pub async fn executions(&self, filter: ExecutionFilter) -> Result<Vec<Execution>, Error> {
+        Ok(self.0.store.executions(filter).await?)
+    }
+
+    /// The calls of the skill `wanted`, even a deleted one, or else the call whose id ends in it.
+    pub async fn look_up_log(&self, wanted: Option<&str>, filter: ExecutionFilter) -> Result<Log, Error> {
+        let Some(wanted) = wanted else { return self.executions(filter).await.map(Log::Many) };
+        let known = self.skill(wanted).ok().map(|version| version.skill.name.clone());
+        let of_skill = self
+            .executions(ExecutionFilter {
+                skill: Some(known.as_deref().unwrap_or(wanted).to_owned()),
+                ..filter.clone()
+            })
+            .await?;
+        if known.is_some() || !of_skill.is_empty() {
+            return Ok(Log::Many(of_skill));
+        }
+        let mut by_id = self.executions(ExecutionFilter { id: Some(wanted.to_owned()), ..filter }).await?;
+        match by_id.len() {
+            0 => Err(Error::NotFound(format!("`{wanted}` is neither a skill nor the end of an execution's id"))),
+            1 => Ok(Log::One(by_id.remove(0).into())),
+            _ => Ok(Log::Many(by_id)),
+        }
+    }
+
+    /// The most recently used first.
+    pub async fn conversations(&self, limit: u32) -> Result<Vec<Conversation>, Error> {
+        Ok(self.0.store.conversations(None, limit).await?)
+    }
+
+    /// Waits for calls under way, and lets workers flush their files and exit. Merely dropping the
+    /// runtime kills them.
+    pub async fn shut_down(&self) {
+        self.0.gateway.shut_down().await;
+    }
+
+    fn model(&self, alias: &str) -> Result<Arc<dyn ChatModel>, Error> {
+        let mut models = self.0.models.lock();
+        if let Some(model) = models.get(alias) {
+            return Ok(model.clone());
+        }
+        let configured = &self.config().models;
+        let config = configured.get(alias).ok_or_else(|| match alias {
+            DEFAULT_MODEL => Error::Invalid(NO_MODEL.into()),
+            _ => Error::Invalid(format!(
+                "there is no [models.{alias}] in the config{}",
+                did_you_mean(alias, configured.keys().map(String::as_str))
+            )),
+        })?;
+        let model = OpenAiModel::new(config.clone(), self.0.prompts.clone())
+            .map_err(|error| Error::Invalid(error.to_string()))?;
+        Ok(models.entry(alias.to_owned()).or_insert(Arc::new(model)).clone())
+    }
+}

@@ -1,0 +1,15 @@
+//! `skilldeck chat`
+
+use super::ask::AgentArgs;
+use super::{Outcome, Project};
+use crate::console::Console;
+use crate::terminal::Session;
+
+pub async fn run(args: AgentArgs, Project { runtime, json }: Project) -> Outcome {
+    let (chat, resumed) = args.open(&runtime).await?;
+    let session =
+        Session { runtime: runtime.clone(), caller: "console", writes_confirmed: args.yes, stop: Default::default() };
+    let succeeded = Console::new(session, chat, json).run(&resumed).await;
+    runtime.shut_down().await;
+    Ok(succeeded)
+}

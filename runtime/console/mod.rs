@@ -1,0 +1,140 @@
+//! The chat console: reads a line, and hands it to a command or to the model.
+
+mod commands;
+mod complete;
+mod input;
+
+use input::Input;
+
+use crate::app::{Chat, Error};
+use crate::protocol::text::count;
+use crate::protocol::{Stop, Turn};
+use crate::registry::Change;
+use crate::terminal::{
+    ACCENT, BOLD, DIM, Line, Markdown, PLAIN, Session, Stream, print_error, print_warning, report, short_id,
+};
+
+/// How many turns of a resumed conversation are shown again.
+const TURNS_RECALLED: usize = 3;
+const MAX_CHANGES_LISTED: usize = 20;
+
+pub struct Console {
+    session: Session,
+    chat: Chat,
+    json: bool,
+    /// Whether there is a stored conversation to come back to.
+    has_turns: bool,
+    has_failed: bool,
+}
+
+impl Console {
+    pub fn new(session: Session, chat: Chat, json: bool) -> Self {
+        Self { session, chat, json, has_turns: false, has_failed: false }
+    }
+
+    /// Returns whether all went well, which only a script that pipes lines in needs to be told.
+    pub async fn run(mut self, resumed: &[Turn]) -> bool {
+        let mut input = Input::open(&self.session.runtime);
+        self.greet(input.is_interactive());
+        self.recall(resumed);
+        while let Some(line) = input.read().await {
+            let line = line.trim();
+            if line.is_empty() {
+                continue;
+            }
+            // The watcher may lag a save by a moment, and a line must meet the files as they are now.
+            Stream::Err.print(describe_changes(self.session.runtime.refresh().await));
+            let outcome = match commands::parse(line) {
+                Some(("exit" | "quit", _)) => break,
+                Some((name, rest)) => self.command(name, rest).await,
+                None => self.ask(line).await,
+            };
+            if let Err(error) = outcome {
+                self.has_failed = true;
+                print_error(error);
+            }
+            if input.is_interactive() {
+                Stream::Err.print([Line::default()]);
+            }
+        }
+        if self.has_turns && input.is_interactive() {
+            Stream::Err.print([Line::new(
+                DIM,
+                format!("To go on with this conversation: skilldeck chat --resume {}", short_id(self.chat.id())),
+            )]);
+        }
+        input.is_interactive() || !self.has_failed
+    }
+
+    async fn ask(&mut self, request: &str) -> Result<(), Error> {
+        let turn = self.session.ask(&mut self.chat, request, !self.json).await?;
+        if self.json {
+            Stream::Out.print_json(&turn);
+        }
+        self.has_turns = true;
+        self.has_failed |= turn.stop != Stop::Answered;
+        Ok(())
+    }
+
+    fn greet(&self, interactive: bool) {
+        let runtime = &self.session.runtime;
+        let skills = runtime.skills();
+        let offered = skills.iter().filter(|version| self.chat.offers(version)).count();
+        let of_all = if offered < skills.len() { format!(" on offer, of {}", skills.len()) } else { String::new() };
+        let agent = self.chat.agent().map(|agent| format!(" · agent {agent}")).unwrap_or_default();
+        let project = runtime.config().paths.root.display();
+        let title = Line::new(BOLD, concat!("Skilldeck ", env!("CARGO_PKG_VERSION")));
+        Stream::Err.print([title.and(DIM, format!(" · {}{of_all}{agent} · {project}", count(offered, "skill")))]);
+        match self.chat.model() {
+            Ok((name, endpoint)) => Stream::Err.print([model_line(&name, &endpoint)]),
+            Err(error) => print_warning(error),
+        }
+        Stream::Err.print(report::load_errors(runtime));
+        self.chat.unmatched_selectors().into_iter().for_each(print_warning);
+        if interactive {
+            Stream::Err.print([
+                Line::new(DIM, "/help lists the commands. Ctrl-C cancels a turn, and Ctrl-D leaves."),
+                Line::default(),
+            ]);
+        }
+    }
+
+    fn recall(&mut self, turns: &[Turn]) {
+        if turns.is_empty() {
+            return;
+        }
+        self.has_turns = true;
+        let mut lines = vec![Line::new(
+            DIM,
+            format!("Resumed {}, after {}.", short_id(self.chat.id()), count(turns.len(), "turn")),
+        )];
+        for turn in &turns[turns.len().saturating_sub(TURNS_RECALLED)..] {
+            lines.extend(Line::labelled(ACCENT, input::PROMPT, &turn.request));
+            let mut answer = Markdown::new(Stream::Err.size().map_or(usize::MAX, |(columns, _)| columns));
+            lines.extend(answer.push(&turn.answer));
+            lines.extend(answer.finish());
+        }
+        Stream::Err.print(lines);
+    }
+}
+
+fn model_line(name: &str, endpoint: &str) -> Line {
+    Line::new(DIM, "Model: ").and(PLAIN, name).and(DIM, format!(" at {endpoint}"))
+}
+
+fn describe_changes(refreshed: Result<Vec<Change>, Error>) -> Vec<Line> {
+    let changes = match refreshed {
+        Ok(changes) => changes,
+        Err(error) => return vec![Line::new(crate::terminal::BAD, format!("cannot reload the skills: {error}"))],
+    };
+    let describe = |change: &Change| match change {
+        Change::Added { skill } => Line::new(DIM, format!("Added {skill}.")),
+        Change::Updated { skill, version } => Line::new(DIM, format!("Reloaded {skill}, now version {version}.")),
+        Change::Removed { skill } => Line::new(DIM, format!("Removed {skill}.")),
+        Change::Problem(problem) => report::problem(problem),
+    };
+    // Problems come last, and are what must not be missed.
+    let unlisted = changes.len().saturating_sub(MAX_CHANGES_LISTED);
+    let summary = (unlisted > 0).then(|| Line::new(DIM, format!("{}, and:", count(unlisted, "change"))));
+    summary.into_iter().chain(changes[unlisted..].iter().map(describe)).collect()
+}

@@ -1,0 +1,69 @@
+// Serves calls to one JavaScript skill. The protocol is described in mod.rs.
+
+import { Socket } from "node:net";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+
+/** @type {{root: string, entry: {file: string}, names: string[]}} */
+const setup = JSON.parse(process.argv.pop() ?? "");
+const rootUrl = pathToFileURL(setup.root).href;
+
+// A print must be in the pipe before the reply is sent, or it would miss its own call's record.
+for (const stream of [process.stdout, process.stderr]) Reflect.get(stream, "_handle")?.setBlocking?.(true);
+
+/** @returns {Promise<(params: unknown) => unknown>} */
+async function load() {
+  const exports = await import(pathToFileURL(join(setup.root, setup.entry.file)).href);
+  const named = setup.names.flatMap((name) => [exports[name], exports.default?.[name]]);
+  const found = [...named, exports.default].find((candidate) => typeof candidate === "function");
+  if (!found) throw new Error(`${setup.entry.file} exports no function \`${setup.names[0]}\``);
+  return found;
+}
+
+/**
+ * Gives JSON a form for what `JSON.stringify` would drop or refuse.
+ * @this {Record<string, unknown>}
+ * @param {string} key
+ * @param {unknown} value
+ * @returns {unknown}
+ */
+function plain(key, value) {
+  const original = this[key];
+  if (original instanceof Uint8Array) return { base64: Buffer.from(original).toString("base64") };
+  if (typeof value === "string") return value.toWellFormed?.() ?? value;
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  if (value instanceof Set) return [...value];
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Error || value instanceof RegExp) return String(value);
+  return value;
+}
+
+/** @type {(error: unknown) => string} */
+function describe(error) {
+  /** @type {(text: string) => string} */
+  const relative = (text) => text.replaceAll(`${rootUrl}/`, "").replaceAll(`${setup.root}/`, "");
+  const frames = error instanceof Error ? error.stack?.split("\n") : undefined;
+  const own = frames?.filter((frame) => !frame.includes(import.meta.url) && !frame.includes("node:internal"));
+  const message = typeof error === "object" && !(error instanceof Error) ? JSON.stringify(error, plain) : String(error);
+  return JSON.stringify({ message: relative(message), traceback: own && relative(own.join("\n")) }, plain);
+}
+
+const channel = new Socket({ fd: 3 }).setEncoding("utf8");
+let run;
+let received = "";
+// Not readline, which also ends a line at U+2028. Only one request is ever in flight.
+for await (const piece of channel) {
+  received += piece;
+  if (!piece.endsWith("\n")) continue;
+  const request = received;
+  received = "";
+  let reply;
+  try {
+    run ??= await load();
+    reply = `R${JSON.stringify(await run(JSON.parse(request)), plain) ?? "null"}`;
+  } catch (error) {
+    reply = (run ? "E" : "L") + describe(error);
+  }
+  channel.write(`${reply}\n`);
+}
+process.exit(0);

@@ -1,0 +1,35 @@
+//! Skilldeck keeps an agent's skills in one registry, runs each through one guarded path, and lets a
+//! model choose among them. Start at [`Runtime`].
+//!
+//! ```no_run
+#![doc = include_str!("../examples/embed.rs")]
+//! ```
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+#[cfg(feature = "console")]
+mod console;
+#[cfg(feature = "cli")]
+mod terminal;
+
+mod agent;
+mod app;
+pub mod config;
+mod executor;
+mod gateway;
+mod model;
+pub mod protocol;
+mod registry;
+mod router;
+pub mod skill;
+mod store;
+mod template;
+
+pub use app::{
+    Chat, Error, Initialised, Log, MAX_REQUEST_BYTES, NativeSkill, Runtime, RuntimeBuilder, init_project, locate_config,
+};
+pub use protocol::{CallContext, CallRequest, Envelope, Event, SideEffect, Turn};
+pub use registry::{Catalog, Change, Version};
+pub use skill::scaffold::Template;
+pub use store::StoreError;

@@ -1,0 +1,5 @@
+//! The `skilldeck` command.
+
+fn main() -> std::process::ExitCode {
+    skilldeck::cli::main()
+}

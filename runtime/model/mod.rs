@@ -1,0 +1,103 @@
+//! Chat back ends behind one trait. Whatever a server's habits, a [`Reply`] comes out clean: reasoning
+//! apart from the answer, and calls whole or marked as malformed. Nothing here knows what a skill is.
+
+mod error;
+mod openai;
+mod reply;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use async_trait::async_trait;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+pub use error::ModelError;
+pub use openai::OpenAiModel;
+
+use crate::protocol::text::estimate_tokens;
+use crate::protocol::{Message, Object, ToolCall, Usage};
+
+#[async_trait]
+pub trait ChatModel: Send + Sync {
+    fn profile(&self) -> &Profile;
+
+    /// Dropping the future stops the generation.
+    async fn complete(&self, request: ChatRequest<'_>, on_delta: OnDelta<'_>) -> Result<Reply, ModelError>;
+}
+
+pub type OnDelta<'a> = &'a mut (dyn FnMut(Delta<'_>) + Send);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Delta<'a> {
+    Text(&'a str),
+    /// The text so far was reasoning after all.
+    Withdrawn,
+}
+
+#[derive(Debug)]
+pub struct Profile {
+    pub name: String,
+    pub endpoint: String,
+    /// The model cannot be trusted to choose among tools, so the router chooses for it.
+    pub staged: bool,
+    /// Tokens to leave free for the reply, if the config says.
+    pub reply_tokens: Option<usize>,
+    context_tokens: AtomicUsize,
+}
+
+impl Profile {
+    pub fn context_tokens(&self) -> usize {
+        self.context_tokens.load(Ordering::Relaxed)
+    }
+
+    /// Remembers that the context is smaller than was configured.
+    pub fn limit_context(&self, tokens: usize) {
+        self.context_tokens.fetch_min(tokens, Ordering::Relaxed);
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct ChatRequest<'a> {
+    pub system: &'a str,
+    pub messages: &'a [&'a Message],
+    pub tools: &'a [&'a Tool],
+    /// The reply must be JSON that fits this schema.
+    pub schema: Option<&'a Value>,
+}
+
+/// A function that a model may call. It is serialised once, since every request carries it.
+#[derive(Debug)]
+pub struct Tool {
+    pub name: String,
+    /// `{"name", "description", "parameters"}`
+    pub definition: Box<RawValue>,
+    pub tokens: usize,
+}
+
+impl Tool {
+    pub fn new(name: String, description: &str, parameters: &Value) -> Self {
+        /// What wraps each definition in a request.
+        const WRAPPING_TOKENS: usize = 10;
+        let definition = json!({"name": name, "description": description, "parameters": parameters});
+        let definition = serde_json::value::to_raw_value(&definition).unwrap_or_default();
+        Self { tokens: estimate_tokens(definition.get()) + WRAPPING_TOKENS, name, definition }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    pub echo: Object,
+    pub usage: Usage,
+    /// The token limit ended the text.
+    pub cut_short: bool,
+}
+
+impl Reply {
+    pub fn to_message(&self) -> Message {
+        // Providers want their reasoning back only with calls, and some refuse it otherwise.
+        let echo = if self.calls.is_empty() { Object::new() } else { self.echo.clone() };
+        Message::Assistant { text: self.text.clone(), calls: self.calls.clone(), echo }
+    }
+}

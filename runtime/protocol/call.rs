@@ -1,0 +1,122 @@
+//! What goes into a call, and the trait that makes one.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::{Display, EnumString};
+use tokio_util::sync::CancellationToken;
+
+use super::{ConversationId, Envelope, ExecutionId, SideEffect, VersionRef};
+
+/// Calls a skill. Whatever goes wrong is told in the envelope.
+#[async_trait]
+pub trait CallSkill: Send + Sync {
+    async fn call(&self, request: CallRequest, context: &CallContext) -> Envelope;
+}
+
+#[derive(Clone, Debug)]
+pub struct CallRequest {
+    pub skill: String,
+    /// `None` means the version that is serving.
+    pub version: Option<VersionRef>,
+    pub params: Value,
+}
+
+impl CallRequest {
+    /// `skill` is a name, or `name@version`.
+    pub fn new(skill: &str, params: Value) -> Self {
+        let (name, version) = match skill.split_once('@') {
+            Some((name, version)) => (name, Some(version.into())),
+            None => (skill, None),
+        };
+        Self { skill: name.to_owned(), version, params }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Display, EnumString, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Live,
+    /// Only `readonly` skills really run; the others return a mock.
+    Test,
+}
+
+/// Who is calling, and on what terms. A call's children inherit all of it.
+#[derive(Clone)]
+pub struct CallContext {
+    /// Shown in the record.
+    pub caller: String,
+    pub rights: Rights,
+    pub mode: Mode,
+    /// The skill's own timeout applies as well.
+    pub deadline: Option<Instant>,
+    pub cancel: CancellationToken,
+    pub parent: Option<ExecutionId>,
+    pub conversation: Option<ConversationId>,
+}
+
+impl CallContext {
+    /// A caller that may run `readonly` skills and no others.
+    pub fn new(caller: impl Into<String>) -> Self {
+        Self {
+            caller: caller.into(),
+            rights: Rights::default(),
+            mode: Mode::Live,
+            deadline: None,
+            cancel: CancellationToken::new(),
+            parent: None,
+            conversation: None,
+        }
+    }
+
+    /// Confirms `write` skills in advance, as `--yes` does.
+    #[must_use]
+    pub fn allow_writes(mut self) -> Self {
+        self.rights.writes_confirmed = true;
+        self
+    }
+
+    /// Names the person to ask before a `write` or `dangerous` skill runs.
+    #[must_use]
+    pub fn confirm_with(mut self, person: Arc<dyn Confirm>) -> Self {
+        self.rights.person = Some(person);
+        self
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Rights {
+    /// The only skills that may be called; `None` means all.
+    pub skills: Option<Arc<HashSet<String>>>,
+    pub writes_confirmed: bool,
+    pub person: Option<Arc<dyn Confirm>>,
+}
+
+impl Rights {
+    pub fn reach(&self, skill: &str) -> bool {
+        self.skills.as_ref().is_none_or(|skills| skills.contains(skill))
+    }
+}
+
+/// Asks a person whether a call may go ahead.
+#[async_trait]
+pub trait Confirm: Send + Sync {
+    /// The future is dropped if the call is cancelled meanwhile.
+    async fn confirm(&self, question: Confirmation<'_>) -> bool;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Confirmation<'a> {
+    pub skill: &'a str,
+    pub side_effect: SideEffect,
+    /// `false` when the skill is taken to write only because its SKILL.md does not say.
+    pub declared: bool,
+    /// What the skill will receive, defaults included.
+    pub params: &'a Value,
+}

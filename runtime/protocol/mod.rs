@@ -1,0 +1,26 @@
+//! Plain types that every other module shares. Nothing here does I/O.
+
+mod call;
+mod conversation;
+mod envelope;
+mod execution;
+mod message;
+mod problem;
+mod skill;
+pub(crate) mod text;
+mod version;
+
+pub use call::{CallContext, CallRequest, CallSkill, Confirm, Confirmation, Mode, Rights};
+pub use conversation::{
+    Conversation, ConversationId, Event, Ranked, Reselection, Selection, Stop, Turn, TurnCall, Usage,
+};
+pub use envelope::{CallError, Envelope, ErrorCode, Status};
+pub use execution::{Execution, ExecutionFilter, ExecutionId};
+pub use message::{Message, ToolCall};
+pub use problem::{Problem, Severity};
+pub use skill::{SideEffect, SkillKind, SkillStatus};
+pub(crate) use version::{Bundle, BundledFile, FolderRecord, Import};
+pub use version::{VersionInfo, VersionRef};
+
+/// A JSON object: a skill's parameters, or a SKILL.md header.
+pub type Object = serde_json::Map<String, serde_json::Value>;

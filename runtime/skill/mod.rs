@@ -1,0 +1,168 @@
+//! From a folder with a SKILL.md to a checked [`Skill`]. Nothing here runs a skill's code or knows
+//! about versions.
+
+pub(crate) mod check;
+pub(crate) mod discover;
+mod document;
+pub(crate) mod edit;
+pub(crate) mod folder;
+pub(crate) mod inspect;
+mod resolve;
+pub(crate) mod scaffold;
+mod schema;
+mod script;
+mod sections;
+mod yaml;
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub use schema::Schema;
+pub use script::{Entry, Function, Language};
+
+use crate::protocol::{Object, Problem, Severity, SideEffect, SkillKind};
+
+/// Providers refuse a longer description, so a model sees no more than this.
+pub const MAX_DESCRIPTION_CHARS: usize = 1024;
+
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    pub title: Option<String>,
+    pub tags: Vec<String>,
+    pub category: Option<String>,
+    pub owner: Option<String>,
+    /// The `version` key.
+    pub label: Option<String>,
+    pub parameters: Schema,
+    pub output: Option<Schema>,
+    /// `None` when SKILL.md does not say; see [`Skill::side_effect`].
+    pub declared_side_effect: Option<SideEffect>,
+    pub examples: Vec<Example>,
+    pub limits: Limits,
+    pub secrets: Vec<String>,
+    pub mock: Option<Value>,
+    pub enabled: bool,
+    pub run: Run,
+    /// The Markdown after the header.
+    pub body: String,
+    /// The other files of the folder.
+    pub files: Vec<String>,
+    /// Keys that Skilldeck does not use.
+    pub other_keys: Object,
+    /// The line of each key in SKILL.md.
+    lines: Vec<(String, usize)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Run {
+    Function(Function),
+    /// A program and its arguments: JSON on stdin, JSON on stdout.
+    Command(Vec<String>),
+    /// A script skill whose code cannot be found, and why.
+    NoCode(String),
+    Instructions,
+    Native,
+    /// A kind that is recognised but has no executor.
+    Unsupported(SkillKind),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Example {
+    pub request: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// For each attempt.
+    pub timeout: Duration,
+    pub retries: u32,
+    /// Calls a minute.
+    pub rate_limit: Option<NonZeroU32>,
+    pub concurrency: Option<NonZeroUsize>,
+}
+
+impl Skill {
+    /// Reads a SKILL.md in any of its three spellings. `folder` names a skill that has no usable
+    /// name of its own, and `files` lists what stands beside the document. The remarks tell what
+    /// had to be read leniently.
+    pub(crate) fn parse(text: &str, folder: &str, files: Vec<String>) -> Result<(Self, Vec<Remark>), Remark> {
+        resolve::skill(document::parse(text)?, folder, files)
+    }
+
+    pub fn kind(&self) -> SkillKind {
+        match self.run {
+            Run::Function(_) | Run::Command(_) | Run::NoCode(_) => SkillKind::Script,
+            Run::Instructions => SkillKind::Instructions,
+            Run::Native => SkillKind::Native,
+            Run::Unsupported(kind) => kind,
+        }
+    }
+
+    /// Code that does not say what it does is taken to write.
+    pub fn side_effect(&self) -> SideEffect {
+        self.declared_side_effect.unwrap_or(match self.kind() {
+            SkillKind::Instructions | SkillKind::Prompt => SideEffect::Readonly,
+            _ => SideEffect::Write,
+        })
+    }
+
+    /// The project package that `script.module` names, which is kept with each version.
+    pub(crate) fn package(&self) -> Option<&str> {
+        match &self.run {
+            Run::Function(Function { entry: Entry::Module(module), .. }) => module.split('.').next(),
+            _ => None,
+        }
+    }
+
+    /// Compiles the schemas, which parsing leaves until they are needed.
+    pub(crate) fn compile_schemas(&self) -> Result<(), Remark> {
+        let compile = |key, schema: &Schema| {
+            schema.compile().map_err(|fault| Remark::error(self.line_of(key), format!("`{key}` {fault}")))
+        };
+        compile("parameters", &self.parameters)?;
+        self.output.as_ref().map_or(Ok(()), |output| compile("output", output))
+    }
+
+    fn line_of(&self, key: &str) -> usize {
+        self.lines.iter().find(|(name, _)| name == key).map_or(1, |&(_, line)| line)
+    }
+}
+
+/// A [`Problem`] that does not know its file yet.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Remark {
+    pub severity: Severity,
+    pub line: usize,
+    pub message: String,
+}
+
+impl Remark {
+    pub fn error(line: usize, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, line, message: message.into() }
+    }
+
+    pub fn warning(line: usize, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, line, message: message.into() }
+    }
+
+    pub fn note(line: usize, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Note, line, message: message.into() }
+    }
+
+    pub fn at(self, skill: &str, path: &Path) -> Problem {
+        let Self { severity, line, message } = self;
+        Problem { severity, skill: skill.to_owned(), path: path.to_owned(), line, message, still_serving: None }
+    }
+}

@@ -1,0 +1,201 @@
+//! A skill's `parameters` or `output`: a JSON Schema, compiled when first used.
+
+mod normalise;
+mod wire;
+
+use std::sync::OnceLock;
+
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{PatternOptions, ValidationError, Validator};
+use serde_json::{Value, json};
+
+pub use normalise::canonical_type;
+
+use crate::protocol::Object;
+use crate::protocol::text::{closest, shorten};
+
+/// Bounds a pattern that needs the backtracking engine.
+const BACKTRACK_LIMIT: usize = 100_000;
+const MAX_FAULTS_TOLD: usize = 5;
+/// A longer value is described, not quoted, in an error.
+const MAX_QUOTED_BYTES: usize = 200;
+
+#[derive(Debug)]
+pub struct Schema {
+    json: Value,
+    validator: OnceLock<Result<Validator, String>>,
+}
+
+impl Default for Schema {
+    fn default() -> Self {
+        Self::new(json!({"type": "object", "properties": {}}))
+    }
+}
+
+impl Schema {
+    fn new(json: Value) -> Self {
+        Self { json, validator: OnceLock::new() }
+    }
+
+    pub(crate) fn of_parameters(written: Value) -> Result<Self, String> {
+        normalise::parameters(written).map(Self::new)
+    }
+
+    pub(crate) fn of_output(written: Value) -> Result<Self, String> {
+        normalise::output(written).map(Self::new)
+    }
+
+    pub fn json(&self) -> &Value {
+        &self.json
+    }
+
+    pub fn properties(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.json["properties"].as_object().into_iter().flatten().map(|(name, schema)| (name.as_str(), schema))
+    }
+
+    pub fn requires(&self, name: &str) -> bool {
+        is_required(&self.json, name)
+    }
+
+    pub(crate) fn compile(&self) -> Result<(), String> {
+        self.validator().map(drop)
+    }
+
+    fn validator(&self) -> Result<&Validator, String> {
+        let compile = || {
+            // A `$ref` must never read a file or fetch an address.
+            let options = || jsonschema::options().offline().should_validate_formats(true);
+            let backtracking = PatternOptions::fancy_regex().backtrack_limit(BACKTRACK_LIMIT);
+            let linear = options().with_pattern_options(PatternOptions::regex()).build(&self.json);
+            linear
+                .or_else(|_| options().with_pattern_options(backtracking).build(&self.json))
+                .map_err(|error| format!("is not a valid schema: {}", describe_schema_fault(&error)))
+        };
+        self.validator.get_or_init(compile).as_ref().map_err(String::clone)
+    }
+
+    /// Tells each way in which `value` does not fit, with the field at fault.
+    pub fn validate(&self, value: &Value) -> Result<(), String> {
+        let validator = self.validator()?;
+        if validator.is_valid(value) {
+            return Ok(());
+        }
+        Err(validator
+            .iter_errors(value)
+            .take(MAX_FAULTS_TOLD)
+            .map(|error| describe(&error))
+            .collect::<Vec<_>>()
+            .join("; "))
+    }
+
+    /// Fills in defaults, then validates.
+    pub(crate) fn complete(&self, params: &mut Value) -> Result<(), String> {
+        let Value::Object(given) = &*params else {
+            return Err("the parameters must be a JSON object".into());
+        };
+        self.refuse_slips(given)?;
+        self.fill(&self.json, params);
+        self.validate(params)
+    }
+
+    /// An extra parameter is harmless, but a misspelt one would silently get its default.
+    fn refuse_slips(&self, given: &Object) -> Result<(), String> {
+        if self.json.get("additionalProperties").is_some_and(|others| others != false) {
+            return Ok(());
+        }
+        for name in given.keys().filter(|name| self.json["properties"].get(name).is_none()) {
+            let absent = self.properties().map(|(name, _)| name).filter(|name| !given.contains_key(*name));
+            if let Some(meant) = closest(name, absent) {
+                return Err(format!("there is no parameter `{name}`; did you mean `{meant}`?"));
+            }
+        }
+        Ok(())
+    }
+
+    fn fill(&self, schema: &Value, value: &mut Value) {
+        let schema = self.follow(schema);
+        match value {
+            Value::Object(given) => {
+                for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+                    // Models send null for what they mean to leave out.
+                    if given.get(name).is_some_and(Value::is_null)
+                        && !is_required(schema, name)
+                        && !self.allows(property, "null")
+                    {
+                        given.shift_remove(name);
+                    }
+                    match (given.get_mut(name), property.get("default")) {
+                        (Some(value), _) => self.fill(property, value),
+                        (None, Some(default)) if !default.is_null() || self.allows(property, "null") => {
+                            given.insert(name.clone(), default.clone());
+                        }
+                        (None, _) => {}
+                    }
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.fill(&schema["items"], item)),
+            // `3.0` is an integer to JSON Schema, but not to the code that receives it.
+            Value::Number(number)
+                if number.is_f64() && self.allows(schema, "integer") && !self.allows(schema, "number") =>
+            {
+                if let Some(whole) = number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < 2_f64.powi(53)) {
+                    *value = (whole as i64).into();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The schema behind a local `$ref`.
+    fn follow<'a>(&'a self, schema: &'a Value) -> &'a Value {
+        let target = schema["$ref"].as_str().and_then(|path| self.json.pointer(path.strip_prefix('#')?));
+        target.unwrap_or(schema)
+    }
+
+    /// Whether `schema` names the type `wanted`, itself or in an alternative.
+    fn allows(&self, schema: &Value, wanted: &str) -> bool {
+        let schema = self.follow(schema);
+        let names = |schema: &Value| match &self.follow(schema)["type"] {
+            Value::Array(types) => types.iter().any(|name| name == wanted),
+            name => name == wanted,
+        };
+        let alternatives = ["anyOf", "oneOf"].into_iter().filter_map(|key| schema[key].as_array());
+        names(schema) || alternatives.flatten().any(names)
+    }
+
+    /// Keywords that JSON Schema would silently ignore, and what each was probably meant to be.
+    pub(crate) fn misspelt_keywords(&self) -> Vec<(String, &'static str)> {
+        normalise::misspelt_keywords(self.json.clone())
+    }
+}
+
+fn is_required(schema: &Value, name: &str) -> bool {
+    schema["required"].as_array().is_some_and(|names| names.iter().any(|required| required == name))
+}
+
+fn field_of(error: &ValidationError<'_>) -> String {
+    error.instance_path().as_str().trim_start_matches('/').replace('/', ".")
+}
+
+fn describe(error: &ValidationError<'_>) -> String {
+    let field = field_of(error);
+    if let ValidationErrorKind::Required { property } = error.kind() {
+        let separator = if field.is_empty() { "" } else { "." };
+        return format!("`{field}{separator}{}` is required", property.as_str().unwrap_or_default());
+    }
+    // Cutting a quoted value short could leave half of a secret that redaction no longer finds.
+    let is_short = error.instance().to_string().len() <= MAX_QUOTED_BYTES;
+    let fault = if is_short { error.to_string() } else { error.masked_with("the value").to_string() };
+    let fault = shorten(&fault, 4 * MAX_QUOTED_BYTES);
+    if field.is_empty() { fault.into_owned() } else { format!("`{field}`: {fault}") }
+}
+
+fn describe_schema_fault(error: &ValidationError<'_>) -> String {
+    match field_of(error).strip_suffix("type") {
+        Some(field) => format!(
+            "`{field}type` is {}; the types are string, integer, number, boolean, array, object and null",
+            error.instance()
+        ),
+        None => describe(error),
+    }
+}

@@ -1,0 +1,64 @@
+//! A schema on its way to a model, and arguments on their way back.
+
+use serde_json::{Value, json};
+
+use super::Schema;
+use super::normalise::walk;
+
+impl Schema {
+    /// Reduced to what every provider accepts. Calls are still validated against the whole schema.
+    pub fn for_model(&self) -> Value {
+        let mut schema = self.json.clone();
+        walk(&mut schema, &mut |keywords| {
+            keywords.retain(|keyword, _| {
+                !keyword.starts_with("ui:")
+                    && !matches!(&**keyword, "$schema" | "$id" | "$comment" | "additionalProperties")
+            });
+            if let Some(only) = keywords.shift_remove("const") {
+                keywords.insert("enum".into(), json!([only]));
+            }
+            let is_array =
+                |kind: &Value| kind == "array" || kind.as_array().is_some_and(|kinds| kinds.contains(&"array".into()));
+            if keywords.get("type").is_some_and(is_array) {
+                keywords.entry("items").or_insert(json!({}));
+            }
+        });
+        schema
+    }
+
+    /// Some models send lists, objects and numbers as JSON inside a string. Each is decoded only
+    /// where the schema asks for that type and would not take a string.
+    pub(crate) fn decode_strings(&self, arguments: &mut Value) {
+        self.decode(&self.json, arguments);
+    }
+
+    fn decode(&self, schema: &Value, value: &mut Value) {
+        let schema = self.follow(schema);
+        if let Some(text) = value.as_str().filter(|_| !self.allows(schema, "string")) {
+            let text = match text.trim() {
+                "True" => "true",
+                "False" => "false",
+                "None" => "null",
+                other => other,
+            };
+            let fits = |decoded: &Value| match decoded {
+                Value::Array(_) => self.allows(schema, "array"),
+                Value::Object(_) => self.allows(schema, "object"),
+                Value::Number(_) => self.allows(schema, "number") || self.allows(schema, "integer"),
+                Value::Bool(_) => self.allows(schema, "boolean"),
+                Value::Null => self.allows(schema, "null"),
+                Value::String(_) => false,
+            };
+            if let Some(decoded) = serde_json::from_str(text).ok().filter(fits) {
+                *value = decoded;
+            }
+        }
+        match value {
+            Value::Object(given) => {
+                given.iter_mut().for_each(|(name, value)| self.decode(&schema["properties"][name], value))
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.decode(&schema["items"], item)),
+            _ => {}
+        }
+    }
+}

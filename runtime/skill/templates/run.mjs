@@ -1,0 +1,4 @@
+/** @param {{text: string}} params */
+export async function run({ text }) {
+  return { text };
+}

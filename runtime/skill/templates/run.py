@@ -1,0 +1,2 @@
+def run(text: str) -> dict[str, str]:
+    return {"text": text}

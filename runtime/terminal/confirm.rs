@@ -1,0 +1,110 @@
+//! Asks the person at the terminal whether a call may go ahead.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::stdio::stdin;
+use rustix::termios::{LocalModes, OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcsetattr};
+
+use super::screen::Screen;
+use super::{BAD, BOLD, CAUTION, DIM, Line, PLAIN, Stream, line, print_error, print_notice};
+use crate::app::Runtime;
+use crate::protocol::{Confirm, Confirmation, SideEffect};
+
+pub struct Person {
+    pub runtime: Runtime,
+    pub screen: Arc<Mutex<Screen>>,
+}
+
+#[async_trait]
+impl Confirm for Person {
+    async fn confirm(&self, question: Confirmation<'_>) -> bool {
+        let _paused = Paused::new(&self.screen);
+        let _echo = Echo::set(true);
+        // Only a key pressed after the question has been seen can answer it.
+        let _ = tcflush(stdin(), QueueSelector::IFlush);
+        Stream::Err.print(describe(question));
+        let choices = if question.declared { "[y/N]" } else { "[y/N/r]" };
+        Stream::Err.print_unfinished(&Line::new(BOLD, format!("Run it? {choices} ")));
+
+        match &*read_line().await.trim().to_lowercase() {
+            "y" | "yes" | "是" | "好" => true,
+            "r" if !question.declared => {
+                match self.runtime.set_side_effect(question.skill, SideEffect::Readonly).await {
+                    Ok(()) => print_notice(format!("Saved `side_effect: readonly` for {}.", question.skill)),
+                    Err(error) => print_error(error),
+                }
+                true
+            }
+            _ => false,
+        }
+    }
+}
+
+/// The arguments are shown whole, with anything invisible spelt out.
+fn describe(question: Confirmation<'_>) -> Vec<Line> {
+    let (style, risk) = match question.side_effect {
+        SideEffect::Dangerous => (BAD, "is dangerous"),
+        _ => (CAUTION, "may write"),
+    };
+    let mut lines =
+        vec![Line::new(style.bold(), format!("? {}", question.skill)).and(style, format!(" {risk}. Its arguments:"))];
+    let arguments = line::escape_json(&format!("{:#}", question.params));
+    lines.extend(arguments.lines().map(|row| Line::new(PLAIN, format!("  {row}"))));
+    if !question.declared {
+        lines.push(Line::new(
+            DIM,
+            "Its SKILL.md has no `side_effect`. If it changes nothing, `r` saves `readonly` there and runs it.",
+        ));
+    }
+    lines
+}
+
+/// Polls, so that when the call is cancelled no thread is left waiting to eat the next line.
+async fn read_line() -> String {
+    loop {
+        let mut input = [PollFd::from_borrowed_fd(stdin(), PollFlags::IN)];
+        if poll(&mut input, Some(&Timespec::default())).is_ok_and(|ready| ready > 0) {
+            let mut buffer = [0; 256];
+            let length = rustix::io::read(stdin(), &mut buffer).unwrap_or(0);
+            return String::from_utf8_lossy(&buffer[..length]).into_owned();
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+}
+
+struct Paused<'a>(&'a Mutex<Screen>);
+
+impl<'a> Paused<'a> {
+    fn new(screen: &'a Mutex<Screen>) -> Self {
+        screen.lock().pause();
+        Self(screen)
+    }
+}
+
+impl Drop for Paused<'_> {
+    fn drop(&mut self) {
+        self.0.lock().resume();
+    }
+}
+
+/// Turns the terminal's echo on or off until it is dropped.
+pub struct Echo(Termios);
+
+impl Echo {
+    pub fn set(on: bool) -> Option<Self> {
+        let before = tcgetattr(stdin()).ok()?;
+        let mut modes = before.clone();
+        modes.local_modes.set(LocalModes::ECHO, on);
+        tcsetattr(stdin(), OptionalActions::Now, &modes).ok()?;
+        Some(Self(before))
+    }
+}
+
+impl Drop for Echo {
+    fn drop(&mut self) {
+        let _ = tcsetattr(stdin(), OptionalActions::Now, &self.0);
+    }
+}

@@ -1,0 +1,96 @@
+//! Runs a turn or a call for someone at this process's terminal, if there is one: live output,
+//! confirmations, and Ctrl-C.
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::confirm::{Echo, Person};
+use super::screen::Screen;
+use super::{Line, PLAIN, Stream, print_error, print_notice, print_warning};
+use crate::app::{Chat, Error, Runtime};
+use crate::config::Environment;
+use crate::protocol::text::count;
+use crate::protocol::{CallContext, CallRequest, Envelope, Mode, Stop, Turn};
+
+const FRAME: Duration = Duration::from_millis(100);
+
+pub struct Session {
+    pub runtime: Runtime,
+    /// Named in the records.
+    pub caller: &'static str,
+    /// `--yes`
+    pub writes_confirmed: bool,
+    /// Ends whatever is running, as Ctrl-C does.
+    pub stop: CancellationToken,
+}
+
+impl Session {
+    /// `print_answer` is false when the caller prints the turn as data instead.
+    pub async fn ask(&self, chat: &mut Chat, request: &str, print_answer: bool) -> Result<Turn, Error> {
+        let live =
+            print_answer && Stream::Out.is_terminal() && Stream::Err.is_terminal() && !Environment::is_dumb_terminal();
+        let screen = Arc::new(Mutex::new(Screen::new(live)));
+        let context = self.context(&screen);
+        let turn = attend(&screen, &context, chat.ask(request, &context, |event| screen.lock().show(event))).await?;
+        if print_answer && !live {
+            Stream::Out.print(Line::all(PLAIN, &turn.answer));
+        }
+        let limits = self.runtime.config().limits;
+        match turn.stop {
+            Stop::Answered => {}
+            Stop::Cancelled => print_notice("Cancelled."),
+            Stop::Length => print_warning("the answer is incomplete: the model reached its limit of tokens"),
+            Stop::StepLimit => print_error(format!(
+                "no answer after {}; `max_steps` under [agent] is the limit",
+                count(limits.max_steps.get(), "step")
+            )),
+            Stop::ReselectionLimit => {
+                print_error(format!(
+                    "no answer: the model still wanted a skill after {}",
+                    count(limits.max_reselections, "re-selection")
+                ));
+            }
+            Stop::Failed => print_error(turn.error.as_deref().unwrap_or_default()),
+        }
+        Ok(turn)
+    }
+
+    /// Typing a skill's name is the confirmation for a `write`.
+    pub async fn run(&self, request: CallRequest, mode: Mode) -> Envelope {
+        let screen = Arc::new(Mutex::new(Screen::new(false)));
+        let context = CallContext { mode, ..self.context(&screen).allow_writes() };
+        attend(&screen, &context, self.runtime.call(request, &context)).await
+    }
+
+    fn context(&self, screen: &Arc<Mutex<Screen>>) -> CallContext {
+        let mut context = CallContext { cancel: self.stop.child_token(), ..CallContext::new(self.caller) };
+        context.rights.writes_confirmed = self.writes_confirmed;
+        match std::io::stdin().is_terminal() && Stream::Err.is_terminal() {
+            true => context.confirm_with(Arc::new(Person { runtime: self.runtime.clone(), screen: screen.clone() })),
+            false => context,
+        }
+    }
+}
+
+/// Ctrl-C cancels `work` but does not drop it, so that it ends in order and is recorded.
+async fn attend<T>(screen: &Mutex<Screen>, context: &CallContext, work: impl Future<Output = T>) -> T {
+    let live = screen.lock().is_live();
+    // Keys typed ahead would land among the rows that are being redrawn.
+    let _quiet = live.then(|| Echo::set(false));
+    let mut frames = tokio::time::interval(FRAME);
+    let (mut work, mut interrupt) = (std::pin::pin!(work), std::pin::pin!(tokio::signal::ctrl_c()));
+    let result = loop {
+        tokio::select! {
+            biased;
+            _ = &mut interrupt, if !context.cancel.is_cancelled() => context.cancel.cancel(),
+            result = &mut work => break result,
+            _ = frames.tick(), if live => screen.lock().tick(),
+        }
+    };
+    screen.lock().finish();
+    result
+}

@@ -1,0 +1,122 @@
+"""Arithmetic on a parsed expression. Nothing is ever evaluated as code."""
+
+from __future__ import annotations
+
+import ast
+import math
+import operator
+import re
+import unicodedata
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, Union
+
+Number = Union[Fraction, float]
+
+MAX_DIGITS = 4000
+MAX_FACTORIAL = 1400  # 3,799 digits
+CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e, "tau": math.tau}
+SPELLINGS = {"×": "*", "·": "*", "÷": "/", "−": "-", "^": "**", "math.": "", " of ": "*", " mod ": "%"}
+
+
+def power(base: Number, exponent: Number) -> Number:
+    size = max(abs(base.numerator), base.denominator) if isinstance(base, Fraction) else 1
+    if math.log10(size) * abs(exponent) <= MAX_DIGITS:
+        result = base**exponent
+    else:
+        result = float(base) ** float(exponent)
+    if isinstance(result, complex):
+        raise ValueError("the result is not a real number")
+    return result  # type: ignore[no-any-return]
+
+
+def factorial(number: Number) -> int:
+    if number != int(number) or not 0 <= number <= MAX_FACTORIAL:
+        raise ValueError(f"factorial takes a whole number from 0 to {MAX_FACTORIAL}")
+    return math.factorial(int(number))
+
+
+def round_half_up(number: Number, places: Number = 0) -> Fraction:
+    scale = Fraction(10) ** max(-100, min(100, int(places)))
+    rounded = math.floor(abs(Fraction(number)) * scale + Fraction(1, 2)) / scale
+    return -rounded if number < 0 else rounded
+
+
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: power,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+FROM_MATH = ("sqrt", "floor", "ceil", "exp", "log", "log2", "log10", "radians", "degrees")
+TRIGONOMETRY = ("sin", "cos", "tan", "asin", "acos", "atan")
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(math, name) for name in FROM_MATH + TRIGONOMETRY},
+    **{"abs": abs, "min": min, "max": max, "ln": math.log, "pow": power},
+    **{"round": round_half_up, "factorial": factorial},
+}
+
+
+def run(expression: str) -> dict[str, object]:
+    try:
+        result = evaluate(ast.parse(normalise(expression), mode="eval").body)
+        return {"expression": expression, "result": plain(result)}
+    except (SyntaxError, TypeError):
+        raise ValueError(f"{expression!r} is not arithmetic; write numbers and operators, as in 12 * (3 + 4)") from None
+    except ZeroDivisionError:
+        raise ValueError("division by zero") from None
+    except OverflowError:
+        raise ValueError("the result is too large") from None
+
+
+def normalise(text: str) -> str:
+    """From how people write a sum to how Python does."""
+    superscripts = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda found: f"**({found[0].translate(superscripts)})", text)
+    text = re.sub("[¼-¾⅐-⅞]", lambda found: f"({unicodedata.normalize('NFKC', found[0]).replace('⁄', '/')})", text)
+    text = unicodedata.normalize("NFKC", text).lower().strip().rstrip("=? ")
+    if re.fullmatch(r"[^%]*[\d)]\s*[+-]\s*[\d.]+\s*%", text):  # A pocket calculator and arithmetic disagree on this.
+        raise ValueError("say what the percentage is of, as in 80 + 15% * 80")
+    # A percentage, unless a number follows.
+    text = re.sub(r"([\d.]+)\s*%(?!\s*[\d(])(?! -\d)", r"(\1/100)", text)
+    for written, meant in SPELLINGS.items():
+        text = text.replace(written, meant)
+    if not re.search(r"(min|max|pow|log|round)\s*\(", text):  # There a comma separates arguments.
+        text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text)
+    text = re.sub(r"(?<=[\d)])\s*x\s*(?=[\d(])", "*", text)
+    text = re.sub(r"(?<![\w.])0+(?=\d)", "", text)
+    return re.sub(r"√\s*([\d.]+)", r"sqrt(\1)", re.sub(r"(\d+)!", r"factorial(\1)", text)).replace("√", "sqrt")
+
+
+def evaluate(node: ast.expr) -> Number:
+    if isinstance(node, ast.Constant) and type(node.value) in (int, float):
+        if node.value == math.inf:
+            raise OverflowError
+        return Fraction(repr(node.value))
+    if isinstance(node, ast.Name) and node.id in CONSTANTS:
+        return CONSTANTS[node.id]
+    if isinstance(node, ast.BinOp) and type(node.op) in OPERATORS:
+        result = OPERATORS[type(node.op)](evaluate(node.left), evaluate(node.right))
+    elif isinstance(node, ast.UnaryOp) and type(node.op) in OPERATORS:
+        result = OPERATORS[type(node.op)](evaluate(node.operand))
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in FUNCTIONS and not node.keywords:
+        result = FUNCTIONS[node.func.id](*map(evaluate, node.args))
+    else:
+        raise SyntaxError
+    if not isinstance(result, float) and abs(result) >= 10**MAX_DIGITS:
+        raise OverflowError
+    return result if isinstance(result, float) else Fraction(result)
+
+
+def plain(number: Number) -> int | float:
+    if isinstance(number, Fraction) and number.denominator == 1:
+        return number.numerator
+    rounded = float(f"{float(number):.15g}")  # The last digit of a float is noise.
+    if not math.isfinite(rounded):
+        raise OverflowError
+    return int(rounded) if rounded.is_integer() and abs(rounded) < 1e15 else rounded
