@@ -120,7 +120,9 @@ def main() -> int:
     with log.open("wb") as output:
         command = [program, "-m", str(model), "--host", "127.0.0.1", "--port", str(port), "-np", "1", *options]
         # In a session of its own, so that the Ctrl-C that cancels a turn does not stop it.
-        server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True)
+        server = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+        )
     try:
         for ending in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(ending, lambda *_: sys.exit(1))

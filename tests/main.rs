@@ -1,1 +1,23 @@
-fn main(){}
+//! Skilldeck as its users meet it: the real binary or library, real SQLite, processes and sockets.
+//! Only the model is scripted. Tests that need more than Rust and Python are ignored, and say what.
+
+#![expect(clippy::unwrap_used, reason = "a test's helpers should panic as its body does")]
+
+mod support;
+
+mod agent;
+mod authoring;
+mod config;
+mod console;
+mod embedding;
+mod gateway;
+mod javascript;
+mod layers;
+mod loading;
+mod model_errors;
+mod real_model;
+mod registry;
+mod scripts;
+mod starter_skills;
+mod store;
+mod wire;

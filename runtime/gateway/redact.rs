@@ -1,8 +1,10 @@
 //! Takes a skill's secrets out of everything that is recorded or returned.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde_json::Value;
 
 use crate::config::Environment;
@@ -108,32 +110,29 @@ impl Redactor {
     }
 }
 
-/// The forms in which code lets a secret slip: as it is, inside JSON or a `repr`, in a URL, and in base64.
-fn spellings(secret: &str) -> Vec<String> {
-    use base64::Engine;
+/// The forms in which code lets a secret slip: as it is, quoted once or twice, in a URL, and in base64.
+fn spellings(secret: &str) -> BTreeSet<String> {
     let secret = secret.trim();
-    let json = Value::from(secret).to_string();
+    let mut forms: BTreeSet<String> = quoted(secret).iter().flat_map(|once| quoted(once)).collect();
+    let in_query: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+    for encoded in [in_query.replace("%7E", "~").replace('*', "%2A"), in_query] {
+        let in_path = encoded.replace('+', "%20");
+        forms.extend([in_path.replace("%2F", "/"), in_path, encoded]);
+    }
+    if secret.len() >= SHORT_BYTES {
+        forms.insert(BASE64_STANDARD_NO_PAD.encode(secret));
+    }
+    forms
+}
+
+/// `text` as it is, and as it stands inside JSON, ASCII-only JSON and Python's `repr`.
+fn quoted(text: &str) -> [String; 5] {
+    let json = Value::from(text).to_string();
     let json = &json[1..json.len() - 1];
-    let ascii_json = json.encode_utf16().map(|unit| match u8::try_from(unit) {
+    let ascii = json.encode_utf16().map(|unit| match u8::try_from(unit) {
         Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
         _ => format!("\\u{unit:04x}"),
     });
-    let in_query: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-    let in_path = in_query.replace('+', "%20");
-    let mut forms = vec![
-        secret.to_owned(),
-        json.to_owned(),
-        json.replace("\\\"", "\""),
-        json.replace("\\\"", "\"").replace('\'', "\\'"),
-        ascii_json.collect(),
-        in_path.replace("%2F", "/"),
-        in_path,
-        in_query,
-    ];
-    if secret.len() >= SHORT_BYTES {
-        forms.push(base64::engine::general_purpose::STANDARD_NO_PAD.encode(secret));
-    }
-    forms.sort();
-    forms.dedup();
-    forms
+    let repr = json.replace("\\\"", "\"");
+    [text.to_owned(), json.to_owned(), ascii.collect(), repr.replace('\'', "\\'"), repr]
 }

@@ -21,13 +21,11 @@ SPELLINGS = {"×": "*", "·": "*", "÷": "/", "−": "-", "^": "**", "math.": ""
 
 def power(base: Number, exponent: Number) -> Number:
     size = max(abs(base.numerator), base.denominator) if isinstance(base, Fraction) else 1
-    if math.log10(size) * abs(exponent) <= MAX_DIGITS:
-        result = base**exponent
-    else:
-        result = float(base) ** float(exponent)
+    can_be_exact = math.log10(size) * math.fabs(exponent) <= MAX_DIGITS
+    result = base**exponent if can_be_exact else float(base) ** float(exponent)
     if isinstance(result, complex):
         raise ValueError("the result is not a real number")
-    return result  # type: ignore[no-any-return]
+    return result
 
 
 def factorial(number: Number) -> int:
@@ -57,8 +55,13 @@ FROM_MATH = ("sqrt", "floor", "ceil", "exp", "log", "log2", "log10", "radians", 
 TRIGONOMETRY = ("sin", "cos", "tan", "asin", "acos", "atan")
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(math, name) for name in FROM_MATH + TRIGONOMETRY},
-    **{"abs": abs, "min": min, "max": max, "ln": math.log, "pow": power},
-    **{"round": round_half_up, "factorial": factorial},
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "ln": math.log,
+    "pow": power,
+    "round": round_half_up,
+    "factorial": factorial,
 }
 
 
@@ -104,7 +107,12 @@ def evaluate(node: ast.expr) -> Number:
         result = OPERATORS[type(node.op)](evaluate(node.left), evaluate(node.right))
     elif isinstance(node, ast.UnaryOp) and type(node.op) in OPERATORS:
         result = OPERATORS[type(node.op)](evaluate(node.operand))
-    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in FUNCTIONS and not node.keywords:
+    elif (
+        isinstance(node, ast.Call)
+        and isinstance(node.func, ast.Name)
+        and node.func.id in FUNCTIONS
+        and not node.keywords
+    ):
         result = FUNCTIONS[node.func.id](*map(evaluate, node.args))
     else:
         raise SyntaxError

@@ -42,7 +42,11 @@ def zone_of(place: str) -> tzinfo:
     found = [places()[key] for key in keys if key in places()]
     if not found:
         close = difflib.get_close_matches(keys[0], places(), n=1, cutoff=0.8)
-        hint = f"did you mean {places()[close[0]][0]}?" if close else "give a nearby capital or a zone such as Europe/Paris"
+        hint = (
+            f"did you mean {places()[close[0]][0]}?"
+            if close
+            else "give a nearby capital or a zone such as Europe/Paris"
+        )
         raise ValueError(f"no time zone is known for {place!r}; {hint}")
     if len(found[0]) > 1:
         raise ValueError(f"{place} has several time zones; choose one of {', '.join(found[0][:12])}")

@@ -176,7 +176,7 @@ def plain(value: Any) -> Any:
 
 
 def plain_object(value: Any) -> Any:
-    kind = type(value)
+    kind: Any = type(value)
     if hasattr(kind, "isoformat"):
         return value.isoformat()
     for method in ("model_dump", "tolist", "to_dict", "total_seconds"):

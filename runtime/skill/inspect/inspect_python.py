@@ -77,7 +77,9 @@ def may_define(tree: ast.Module, names: list[str]) -> bool:
             return True
         if isinstance(node, ast.alias) and (node.asname or node.name) in (*names, "*"):
             return True
-        if isinstance(node, ast.Name) and (node.id == "globals" or (node.id in names and isinstance(node.ctx, ast.Store))):
+        if isinstance(node, ast.Name) and (
+            node.id == "globals" or (node.id in names and isinstance(node.ctx, ast.Store))
+        ):
             return True
     return False
 

@@ -1,0 +1,81 @@
+//! JavaScript skills.
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn javascript(project: &Project, name: &str, keys: &str, code: &str) {
+    project.write(&format!("skills/{name}/run.js"), code);
+    project.skill(name, keys);
+}
+
+#[test]
+#[ignore = "needs node"]
+fn both_module_systems_run_warm_with_their_siblings() {
+    let project = Project::new();
+    javascript(
+        &project,
+        "esm",
+        "",
+        "import { n } from './lib.mjs';\nlet calls = 0;\nexport async function run({ text }) { return [n, ++calls, text]; }",
+    );
+    project.write("skills/esm/lib.mjs", "export const n = 1;");
+    javascript(
+        &project,
+        "cjs",
+        "",
+        "const n = require('./lib');\nmodule.exports = { run: () => [n, new Date(0), new Set([1]), new Map([['a', 1]]), NaN, 2n ** 70n, undefined] };",
+    );
+    project.write("skills/cjs/lib.js", "module.exports = 2;");
+    let replies = project.run_all(&["esm", r#"esm {"text": "天\u2028"}"#, "cjs"]);
+    assert_eq!(replies[1]["data"], json!([1, 2, "天\u{2028}"]));
+    assert_eq!(
+        replies[2]["data"],
+        json!([2, "1970-01-01T00:00:00.000Z", [1], {"a": 1}, null, "1180591620717411303424", null])
+    );
+}
+
+#[test]
+#[ignore = "needs node"]
+fn each_way_of_going_wrong_costs_one_call() {
+    let project = Project::new();
+    let code = "exports.run = ({ how }) => {
+        if (how === 'throw') throw new TypeError('nope');
+        if (how === 'exit') process.exit(5);
+        if (how === 'spin') for (;;);
+        if (how === 'late') return new Promise(() => setTimeout(() => { throw new Error('too late'); }));
+        if (how === 'huge') return 'x'.repeat(50e6);
+        console.log('y'.repeat(300000), 'the end');
+        return 'fine';
+    }";
+    javascript(&project, "s", "timeout: 5", code);
+    let replies =
+        project.run_all(&["s how=throw", "s how=exit", "s how=spin", "s how=late", "s how=huge", "s how=well"]);
+    assert_eq!(replies[0]["error"]["message"], "TypeError: nope");
+    assert_has!(project.record(&replies[0])["traceback"], "run.js:2");
+    assert_has!(replies[1]["error"], "exited with status 5");
+    assert_eq!(replies[2]["status"], "timeout");
+    assert_has!(replies[3]["error"], "too late");
+    assert_eq!(replies[4]["truncated"], true);
+    assert_eq!(replies[5]["data"], "fine");
+    assert!(project.record(&replies[5])["printed"].as_str().unwrap().ends_with("the end\n"));
+}
+
+#[test]
+#[ignore = "needs node"]
+fn check_and_reload_read_javascript_too() {
+    let project = Project::new();
+    assert_eq!(project.command(&["new", "made", "--kind", "javascript"]).code, 0);
+    assert_eq!(project.command(&["check"]).code, 0);
+    javascript(
+        &project,
+        "s",
+        "parameters: {city: str}",
+        "export const run = async ({ town = 'a,b', ...rest }) => process.env.MAP_KEY ?? 1;",
+    );
+    assert_has!(project.command(&["check"]).stdout, "reads MAP_KEY", "`run` takes `town`");
+    project.write("skills/s/run.js", "export const run = 1;\nconst = 2;");
+    let outcome = project.command(&["run", "s"]);
+    assert_has!(outcome.stderr, "run.js:2: SyntaxError", "still serving");
+    assert_eq!(outcome.json()["data"], 1);
+}
