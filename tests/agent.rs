@@ -51,6 +51,13 @@ fn the_step_limit_ends_a_loop() {
 }
 
 #[test]
+fn a_model_that_repeats_itself_is_asked_without_tools() {
+    let project = Project::with_replies([calls("ping", json!({})), calls("ping", json!({})), says("Pong.")]);
+    assert_eq!(project.ask("Go.")["answer"], "Pong.");
+    assert_eq!(project.model.requests().iter().map(|request| request.tools().len()).collect::<Vec<_>>(), [2, 2, 0]);
+}
+
+#[test]
 fn reads_of_one_step_run_together_and_writes_in_order() {
     let meet = |me: &str, other: &str| ("meet", json!({"me": me, "other": other}));
     let write = |text: &str| ("write", json!({ "text": text }));
@@ -87,12 +94,10 @@ fn with_nobody_to_confirm_only_yes_lets_a_write_through() {
 
 #[test]
 fn a_write_is_not_repeated_within_a_turn() {
-    let project = Project::with_replies([calls("pay", json!({})), calls("pay", json!({})), says("Paid.")]);
-    project.python(
-        "pay",
-        "side_effect: write",
-        "def run():\n  with open('paid', 'a') as file: file.write('x')\n  raise OSError",
-    );
+    let twice = calls_all(&[("pay", json!({})), ("pay", json!({}))]);
+    let project = Project::with_replies([twice, calls("pay", json!({"sum": 1})), says("Paid.")]);
+    let code = "def run():\n  with open('paid', 'a') as file: file.write('x')\n  raise OSError";
+    project.python("pay", "side_effect: write\nparameters: {sum: {type: int, default: 1}}", code);
     project.command(&["ask", "--yes", "Pay."]);
     assert_eq!(project.read("workspace/paid"), "x");
     assert_has!(project.model.request(2).texts("tool")[1], "already made in this turn");

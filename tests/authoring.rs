@@ -125,6 +125,16 @@ def quote(arrive: date, guests: list[str], nights: int = 1, room: Literal["singl
 }
 
 #[test]
+fn what_a_function_can_do_without_stays_optional() {
+    let project = Project::new();
+    project.write("f.py", "from os import getenv as get\nfrom typing import Optional\ndef where(n: Optional[int]): return [n, get('REGION', 'eu')]");
+    assert_eq!(project.command(&["new", "--from", "f.py"]).code, 0);
+    assert_has!(project.read("skills/where/SKILL.md"), "REGION?");
+    assert_eq!(project.command(&["check"]).code, 0);
+    assert_eq!(project.run("where", json!({}))["data"], json!([null, "eu"]));
+}
+
+#[test]
 fn disabling_writes_one_line_and_enabling_takes_it_back() {
     let project = Project::with_replies([says("ok")]);
     let before = project.read("skills/ping/SKILL.md");

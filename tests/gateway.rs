@@ -86,6 +86,17 @@ def run(how):
 }
 
 #[test]
+fn a_secret_is_found_inside_base64_and_line_by_line() {
+    let project = Project::new();
+    project.write(".env", "KEY=\"first-line\\nsecond-line\"");
+    let code = "import base64, os\nKEY = os.environ['KEY']\ndef run(): return KEY.split() + [base64.b64encode((user + KEY + '!').encode()) for user in ('', 'a', 'ab')]";
+    project.python("s", "secrets: [KEY, 'OPTIONAL?']", code);
+    for text in project.run("s", json!({}))["data"].as_array().unwrap() {
+        assert!(text.as_str().unwrap().replace("[redacted]", "").len() < 9, "{text}");
+    }
+}
+
+#[test]
 fn a_failure_is_retried_only_as_its_author_says() {
     let project = Project::new();
     let code = "def run(log):\n  with open(log, 'a+') as file:\n    file.write('x')\n    assert file.tell() == 3";

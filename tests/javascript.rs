@@ -28,6 +28,7 @@ fn both_module_systems_run_warm_with_their_siblings() {
     );
     project.write("skills/cjs/lib.js", "module.exports = 2;");
     let replies = project.run_all(&["esm", r#"esm {"text": "天\u2028"}"#, "cjs"]);
+    assert_has!(project.run("esm", json!({"text": 1234567890123456789_u64}))["error"], "send it as a string");
     assert_eq!(replies[1]["data"], json!([1, 2, "天\u{2028}"]));
     assert_eq!(
         replies[2]["data"],

@@ -124,6 +124,7 @@ fn what_governs_a_skill_is_understood_or_refuses_it() {
         ("secrets: [A, B", "SKILL.md:4: `secrets` is not valid YAML"),
         ("secrets: [SKILLDECK_TOKEN]", "given to no skill"),
         ("owner: a: b\n  enabled: false", "`owner` is not valid YAML"),
+        ("enable: false", "did you mean `enabled`?"),
         ("timeout: -1", "`timeout` must be a number of seconds"),
         (
             "parameters: {a: {type: strng}}",

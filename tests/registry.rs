@@ -156,14 +156,12 @@ fn a_folder_past_the_size_limit_is_refused_by_name() {
 }
 
 #[test]
-fn a_snapshot_that_was_tampered_with_is_mended() {
+fn a_snapshot_refuses_writes_and_is_mended_if_tampered_with() {
     let project = Project::new();
-    project.python(
-        "s",
-        "",
-        "import os\ndef run():\n os.remove(__file__)\n open(__file__, 'w').write('def run(): return 0')\n return 1",
-    );
-    assert_eq!([(); 2].map(|()| project.run("s", json!({}))["data"].clone()), [1, 1]);
+    project.python("state", "", "def run(): open(__file__ + '.state', 'a')");
+    assert_has!(project.run("state", json!({}))["error"], "keep state in SKILL_DATA_DIR");
+    project.python("s", "", "import os\ndef run(): return os.system(f'rm -f {__file__}; echo x > {__file__}')");
+    assert_eq!([(); 2].map(|()| project.run("s", json!({}))["data"].clone()), [0, 0]);
 }
 
 #[test]

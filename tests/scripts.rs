@@ -243,6 +243,8 @@ fn a_command_that_misbehaves_says_how() {
     project.skill("fails", "script: {command: [sh, -c, 'echo no disk >&2; exit 3']}");
     project.skill("prose", "script: {command: [echo, hello]}");
     project.skill("huge", "script: {command: [sh, -c, 'yes | head -c 50000000']}");
+    project.skill("lines", r"script: {command: [printf, '{}\n{}\n']}");
+    assert_eq!(project.run("lines", json!({}))["error"]["code"], "invalid_output");
     project.skill("deaf", "script: {command: [echo, '1']}");
     assert_eq!(
         project.run("fails", json!({}))["error"]["message"],

@@ -34,6 +34,8 @@ fn the_time_is_found_by_any_usual_name_of_a_place() {
         "UTC-3:30",
         "Tokio",
         "USA",
+        "Paris, TX",
+        "Austin, TX",
     ];
     let found = results(&Project::with_starters(), "current_time", places.map(|place| json!({ "place": place })));
     let offsets: Vec<&str> = found[..9].iter().map(|time| time["utc_offset"].as_str().unwrap()).collect();
@@ -43,6 +45,8 @@ fn the_time_is_found_by_any_usual_name_of_a_place() {
     assert!(jiff::Timestamp::now().duration_since(told).as_mins().abs() < 10);
     assert_has!(found[9], "did you mean Asia/Tokyo?");
     assert_has!(found[10], "several time zones");
+    assert_has!(found[11], "no time zone is known");
+    assert_eq!(found[12]["zone"], "America/Chicago");
 }
 
 #[test]
@@ -54,13 +58,16 @@ fn the_calculator_is_exact_and_runs_no_code() {
         ("17 % 5", json!(2)),
         ("2^10 - 3²", json!(1015)),
         ("-2**2", json!(-4)),
-        ("max(1,200)", json!(200)),
+        ("max(1, 200)", json!(200)),
+        ("2(3+4) + 3万 + sin(pi) + log10(10)", json!(30015)),
+        ("123456789012345.67 + 0.01", json!("123456789012345.68")),
         ("round(2.675, 2)", json!(2.68)),
         ("sqrt(16) + 3!", json!(10)),
         ("2**100", json!("1267650600228229401496703205376")),
     ];
     let faults = [
         ("1/0", "division by zero"),
+        ("max(1,500, 2,000)", "arguments or thousands"),
         ("9**9**9", "too large"),
         ("__import__('os')", "not arithmetic"),
         ("80 + 15%", "what the percentage is of"),

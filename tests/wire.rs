@@ -111,6 +111,7 @@ fn a_call_written_as_text_is_recovered() {
     ] {
         assert_eq!(outcome(&project, says(&text)).1, json!([["add", {"a": 1, "b": 2}]]), "{text}");
     }
+    assert_eq!(outcome(&project, says(r#"<tool_call>{"name": "sum"}</tool_call>"#)).0["answer"], "Done.");
     let two = format!("[TOOL_CALLS]ping[ARGS]{{}}[TOOL_CALLS]add[ARGS]{WHOLE}");
     assert_eq!(outcome(&project, says(&two)).1, json!([["ping", {}], ["add", {"a": 1, "b": 2}]]));
 }
@@ -172,7 +173,7 @@ fn reasoning_and_signatures_go_back_to_the_model_that_sent_them_and_no_other() {
     let project = Project::with_replies([reply, says("One."), says("Two.")]);
     project.configure(&format!("[models.other]\nbase_url = '{}'\nname = 'other'", project.model.url()));
     project.piped(&[], "Go.\n/model other\nAgain.\n");
-    let echoed = project.model.request(1).messages()[2].clone();
+    let echoed = project.model.request(1).messages()[1].clone();
     assert_eq!(echoed["reasoning_content"], "Think.");
     assert_eq!(echoed["tool_calls"][0]["extra_content"]["google"]["thought_signature"], "sig");
     let to_other = project.model.request(2).body.to_string();

@@ -21,7 +21,7 @@ enum Plan {
         params: Value,
     },
     /// Answered by the agent itself.
-    Done(Value),
+    Done(String),
     /// Never reaches the gateway.
     Reject(String),
 }
@@ -48,12 +48,15 @@ impl Run<'_> {
                 .and_then(|envelope| envelope.error.as_ref())
                 .filter(|error| error.code == ErrorCode::Internal);
             halt = halt.or(broke.map(|error| Halt::Runtime(error.message.clone())));
-            let text = match self.outcome(call, plan, envelope) {
+            let text = match self.outcome(plan, envelope) {
                 Ok(text) => text,
                 Err((code, message)) => {
                     let values = json!({"skill": call.name, "code": code, "message": message, "may_retry": self.has_tries_left()});
                     let told = self.agent.prompts.render(Prompt::CallFailed, values);
-                    setback.get_or_insert(Reselection { skill: call.name.clone(), reason: message.clone() });
+                    // A refusal is no wrong choice, and the model is told not to look for a way round it.
+                    if !matches!(code, ErrorCode::Declined | ErrorCode::ConfirmationRequired) {
+                        setback.get_or_insert(Reselection { skill: call.name.clone(), reason: message.clone() });
+                    }
                     told.unwrap_or_else(|error| {
                         halt = Some(error.into());
                         message
@@ -81,9 +84,8 @@ impl Run<'_> {
                 let description = shorten(selector.version(at).skill.description.trim(), SEARCH_DESCRIPTION_CHARS);
                 json!({"name": selector.tool(at).name, "description": description})
             };
-            return Plan::Done(
-                json!({"now_available": self.offer.search(selector, query).into_iter().map(describe).collect::<Value>()}),
-            );
+            let found: Value = self.offer.search(selector, query).into_iter().map(describe).collect();
+            return Plan::Done(json!({ "now_available": found }).to_string());
         }
         let Some(at) = found else {
             return Plan::Reject(format!(
@@ -92,11 +94,19 @@ impl Run<'_> {
                 did_you_mean(&call.name, selector.tool_names())
             ));
         };
-        if self.spent.iter().any(|spent| spent.name == call.name && spent.arguments == call.arguments) {
-            return Plan::Reject("not run: this same call was already made in this turn, and is not repeated".into());
-        }
+        let skill = &selector.version(at).skill;
         let mut params = Value::Object(call.arguments.clone());
-        selector.version(at).skill.parameters.decode_strings(&mut params);
+        skill.parameters.decode_strings(&mut params);
+        // With its defaults filled in, so that spelling one out does not make it another call.
+        let mut write = (at, params.clone());
+        if skill.side_effect() > SideEffect::Readonly && skill.parameters.complete(&mut write.1).is_ok() {
+            if self.writes.contains(&write) {
+                return Plan::Done(
+                    "Not run: this same call was already made in this turn, and is not repeated.".into(),
+                );
+            }
+            self.writes.push(write);
+        }
         Plan::Run { at, params }
     }
 
@@ -120,14 +130,9 @@ impl Run<'_> {
     }
 
     /// Adds the call to the turn, and returns its result as text, or the code and message of its failure.
-    fn outcome(
-        &mut self,
-        call: &ToolCall,
-        plan: Plan,
-        envelope: Option<Envelope>,
-    ) -> Result<String, (ErrorCode, String)> {
+    fn outcome(&mut self, plan: Plan, envelope: Option<Envelope>) -> Result<String, (ErrorCode, String)> {
         let (at, params, envelope) = match (plan, envelope) {
-            (Plan::Done(result), _) => return Ok(result.to_string()),
+            (Plan::Done(result), _) => return Ok(result),
             (Plan::Reject(reason), _) => return Err((ErrorCode::InvalidParams, reason)),
             (Plan::Run { .. }, None) => {
                 return Err((ErrorCode::Cancelled, "the call was cancelled before it started".into()));
@@ -136,11 +141,6 @@ impl Run<'_> {
         };
         let skill = &self.agent.selector.version(at).skill;
         let Envelope { status, data, error, duration_ms, execution_id, truncated, .. } = envelope;
-        if skill.side_effect() > SideEffect::Readonly
-            && error.as_ref().is_none_or(|error| error.code != ErrorCode::InvalidParams)
-        {
-            self.spent.push(call.clone());
-        }
         self.turn.calls.push(TurnCall {
             skill: skill.name.clone(),
             params,

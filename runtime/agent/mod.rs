@@ -56,10 +56,12 @@ struct Run<'a> {
     events: Events<'a>,
     turn: Turn,
     offer: Offer,
-    /// Calls that may have written, or that a person declined. Neither is made twice in a turn.
-    spent: Vec<ToolCall>,
+    /// Each skill that may write, with its parameters. Whatever came of it, none is called twice in a turn.
+    writes: Vec<(usize, serde_json::Value)>,
     /// The model has had its last re-selection and must now answer.
     out_of_tries: bool,
+    /// The last step repeated the one before it. A small model does that for ever unless its tools are withheld.
+    going_in_circles: bool,
 }
 
 impl<'a> Agent<'a> {
@@ -92,8 +94,9 @@ impl<'a> Agent<'a> {
             events,
             turn,
             offer: Offer::default(),
-            spent: Vec::new(),
+            writes: Vec::new(),
             out_of_tries: false,
+            going_in_circles: false,
         };
         run.offer = Offer::new(self.selector, request, history);
         let outcome = run.steps().await;
@@ -117,6 +120,7 @@ impl<'a> Agent<'a> {
 
 impl Run<'_> {
     async fn steps(&mut self) -> Result<Stop, Halt> {
+        let mut last_calls: Vec<ToolCall> = Vec::new();
         for _ in 0..self.agent.limits.max_steps.get() {
             let reply =
                 if self.agent.model.profile().staged { self.ask_in_stages().await? } else { self.ask_freely().await? };
@@ -129,9 +133,11 @@ impl Run<'_> {
                 return Ok(Stop::ReselectionLimit);
             }
             self.turn.messages.push(reply.to_message());
-            if let Some(setback) = self.call_all(&reply.calls).await? {
-                self.reselect(setback);
-            }
+            let setback = self.call_all(&reply.calls).await?;
+            let is_repeat = |call: &ToolCall| last_calls.iter().any(|last| last.asks_the_same_as(call));
+            self.going_in_circles = setback.is_none() && reply.calls.iter().all(is_repeat);
+            last_calls = if setback.is_none() { reply.calls } else { Vec::new() };
+            setback.into_iter().for_each(|setback| self.reselect(setback));
         }
         Ok(Stop::StepLimit)
     }

@@ -12,23 +12,24 @@ use crate::skill::scaffold::{self, Template};
 use crate::skill::{Remark, Run, check, edit};
 
 impl Runtime {
-    /// Writes a new skill into the first skills directory, and returns its files.
-    pub async fn new_skill(&self, name: &str, template: &Template) -> Result<Vec<PathBuf>, Error> {
-        if let Some(existing) = self.catalog().get(name) {
+    /// Writes a new skill into the first skills directory, and returns its name and files. A skill
+    /// made from a function takes the function's name if it is given none.
+    pub async fn new_skill(&self, name: Option<&str>, template: &Template) -> Result<(String, Vec<PathBuf>), Error> {
+        let (name, bundle) = scaffold::files(name, template, self.config()).await.map_err(Error::Invalid)?;
+        if let Some(existing) = self.catalog().get(&name) {
             let place = existing
                 .path
                 .as_deref()
                 .map_or_else(|| "the program".into(), |path| Paths::shown(path).display().to_string());
             return Err(Error::Invalid(format!("there is already a skill named `{name}`, in {place}")));
         }
-        let bundle = scaffold::files(name, template, self.config()).await.map_err(Error::Invalid)?;
         let parent =
             self.config().skill_dirs.first().ok_or_else(|| Error::Invalid("[skills] `dirs` is empty".into()))?;
-        let dir = parent.path.join(name);
+        let dir = parent.path.join(&name);
         if dir.exists() {
             return Err(Error::Invalid(format!("{} already exists", Paths::shown(&dir).display())));
         }
-        write_new_files(&bundle, &dir)
+        Ok((name, write_new_files(&bundle, &dir)?))
     }
 
     /// Writes the `enabled` key, so that the choice is in the project's files.

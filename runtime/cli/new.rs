@@ -3,7 +3,6 @@
 use serde_json::json;
 
 use super::{Outcome, Project};
-use crate::app::Error;
 use crate::config::Paths;
 use crate::skill::scaffold::Template;
 use crate::terminal::{Line, PLAIN, Stream, print_notice};
@@ -35,9 +34,6 @@ pub async fn run(args: Args, Project { runtime, json }: Project) -> Outcome {
         Some((stem, function)) => (format!("{stem}.py"), Some(function.trim_start_matches(':').to_owned())),
         None => (from.to_owned(), None),
     });
-    let name = args.name.or_else(|| source.as_ref()?.1.clone());
-    let name =
-        name.ok_or_else(|| Error::Invalid("give the skill a name, or name the function as FILE.py:FUNCTION".into()))?;
     let template = match (source, args.kind) {
         (Some((file, function)), _) => Template::FromPython { file: file.into(), function },
         (None, Kind::Python) => Template::Python,
@@ -45,7 +41,7 @@ pub async fn run(args: Args, Project { runtime, json }: Project) -> Outcome {
         (None, Kind::Command) => Template::Command,
         (None, Kind::Instructions) => Template::Instructions,
     };
-    let files = runtime.new_skill(&name, &template).await?;
+    let (name, files) = runtime.new_skill(args.name.as_deref(), &template).await?;
     let files: Vec<String> = files.iter().map(|file| Paths::shown(file).display().to_string()).collect();
     match json {
         true => Stream::Out.print_json(&json!({"name": name, "files": files})),

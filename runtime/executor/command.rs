@@ -38,19 +38,18 @@ pub async fn run(
         return Ok(Output::Whole(Value::Null));
     }
     parse_output(text, stdout.overflowed).or_else(|_| {
-        // Progress lines before the result belong to the record.
-        let line_starts = memchr::memrchr_iter(b'\n', text).map(|newline| newline + 1);
-        let opens_result = |&start: &usize| matches!(text[start], b'{' | b'[');
-        let result = line_starts
-            .filter(opens_result)
-            .take(2)
-            .find_map(|start| Some((start, parse_output(&text[start..], false).ok()?)));
-        printed.push(&text[..result.as_ref().map_or(text.len(), |(start, _)| *start)]);
-        let not_json = || {
-            Failure::new(ErrorCode::InvalidOutput, "the command must print its result as JSON on stdout")
-                .with_last_words()
+        // Progress lines before the result belong to the record. Earlier JSON is not one of those.
+        let opens_json = |line: &[u8]| {
+            line.starts_with(b"{") || serde_json::from_slice::<Vec<Value>>(line).is_ok() || line.trim_ascii() == b"["
         };
-        result.map(|(_, output)| output).ok_or_else(not_json)
+        let lines = text.split_inclusive(|&byte| byte == b'\n');
+        let (progress, result) = text.split_at(lines.take_while(|line| !opens_json(line)).map(<[u8]>::len).sum());
+        printed.push(progress);
+        parse_output(result, false).map_err(|_| {
+            printed.push(result);
+            Failure::new(ErrorCode::InvalidOutput, "the command must print its result as one JSON value on stdout")
+                .with_last_words()
+        })
     })
 }
 

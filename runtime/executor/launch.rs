@@ -42,10 +42,11 @@ impl Launcher {
 
     pub fn secrets<'a>(&'a self, skill: &'a Skill) -> Result<Vec<(&'a str, &'a str)>, String> {
         let with_value = |name: &'a String| match self.config.environment.get(name) {
-            Some(value) => Ok((name.as_str(), value)),
-            None => Err(format!("its secret {name} is not set; add it to .env")),
+            Some(value) => Some(Ok((name.as_str(), value))),
+            None if skill.optional_secrets.contains(name) => None,
+            None => Some(Err(format!("its secret {name} is not set; add it to .env"))),
         };
-        skill.secrets.iter().map(with_value).collect()
+        skill.secrets.iter().filter_map(with_value).collect()
     }
 
     /// `program` is a path, or a name to look for on PATH.

@@ -27,8 +27,13 @@ pub struct Redactor {
 
 impl Redactor {
     pub fn of(skill: &Skill, environment: &Environment) -> Self {
-        let forms: Vec<String> =
-            skill.secrets.iter().filter_map(|name| environment.get(name)).flat_map(spellings).collect();
+        let forms: Vec<String> = skill
+            .secrets
+            .iter()
+            .filter_map(|name| environment.get(name))
+            .flat_map(with_its_lines)
+            .flat_map(spellings)
+            .collect();
         if forms.is_empty() {
             return Self::default();
         }
@@ -110,6 +115,11 @@ impl Redactor {
     }
 }
 
+/// A key file is as good as leaked a line at a time.
+fn with_its_lines(secret: &str) -> impl Iterator<Item = &str> {
+    secret.lines().filter(|line| line.trim().len() >= SHORT_BYTES).chain([secret])
+}
+
 /// The forms in which code lets a secret slip: as it is, quoted once or twice, in a URL, and in base64.
 fn spellings(secret: &str) -> BTreeSet<String> {
     let secret = secret.trim();
@@ -120,7 +130,13 @@ fn spellings(secret: &str) -> BTreeSet<String> {
         forms.extend([in_path.replace("%2F", "/"), in_path, encoded]);
     }
     if secret.len() >= SHORT_BYTES {
-        forms.insert(BASE64_STANDARD_NO_PAD.encode(secret));
+        // Inside longer text, as in `user:secret`, it starts at any of three offsets, and the characters
+        // at its two ends depend on its neighbours.
+        for offset in 0..3 {
+            let encoded = BASE64_STANDARD_NO_PAD.encode(" ".repeat(offset) + secret);
+            let own = &encoded[(offset * 4).div_ceil(3)..(offset + secret.len()) * 4 / 3];
+            forms.extend([own.to_owned(), own.replace('+', "-").replace('/', "_")]);
+        }
     }
     forms
 }

@@ -63,6 +63,10 @@ impl ToolCall {
         Self { id: Self::fresh_id(), name: name.into(), arguments, malformed, echo: Object::new() }
     }
 
+    pub(crate) fn asks_the_same_as(&self, other: &Self) -> bool {
+        self.name == other.name && self.arguments == other.arguments
+    }
+
     /// Nine letters and digits: the only form that Mistral accepts, and one that all others do.
     pub(crate) fn fresh_id() -> String {
         let random_tail = uuid::Uuid::now_v7().as_u128() & 0xf_ffff_ffff;

@@ -47,6 +47,8 @@ pub struct Skill {
     pub examples: Vec<Example>,
     pub limits: Limits,
     pub secrets: Vec<String>,
+    /// Those of `secrets` that were written with a `?`, and need not be set.
+    pub optional_secrets: Vec<String>,
     pub mock: Option<Value>,
     pub enabled: bool,
     pub run: Run,

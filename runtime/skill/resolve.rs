@@ -10,7 +10,7 @@ use super::document::{Document, Field, flag, known_keys, words};
 use super::{Example, Limits, MAX_DESCRIPTION_CHARS, Remark, Run, Schema, Skill, script};
 use crate::config::{self, Config, Environment};
 use crate::protocol::text::closest;
-use crate::protocol::{SideEffect, SkillKind};
+use crate::protocol::{Object, SideEffect, SkillKind};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_RETRIES: u32 = 10;
@@ -29,6 +29,7 @@ pub fn skill(document: Document, folder: &str, files: Vec<String>) -> Result<(Sk
     let (name, written_name) = keys.name(folder);
     let parameters = keys.governing("parameters", Schema::of_parameters)?;
     let run = keys.run(&name, parameters.is_some(), &files)?;
+    let secrets = keys.governing("secrets", secrets)?.unwrap_or_default();
     let skill = Skill {
         title: keys.text("title").or(written_name),
         tags: keys.descriptive("tags", |value| words(value).ok_or("must be a list of words")),
@@ -40,10 +41,11 @@ pub fn skill(document: Document, folder: &str, files: Vec<String>) -> Result<(Sk
         declared_side_effect: keys.governing("side_effect", side_effect)?,
         examples: keys.descriptive("examples", examples),
         limits: keys.limits()?,
-        secrets: keys.governing("secrets", secrets)?.unwrap_or_default(),
+        optional_secrets: secrets.iter().filter_map(|name| name.strip_suffix('?')).map(str::to_owned).collect(),
+        secrets: secrets.iter().map(|name| name.trim_end_matches('?').to_owned()).collect(),
         mock: keys.take("mock").map(|field| field.value),
         enabled: keys.governing("enabled", yes_or_no)?.unwrap_or(true),
-        other_keys: keys.others(),
+        other_keys: keys.others()?,
         body: document.body,
         name,
         description,
@@ -174,16 +176,21 @@ impl Keys {
         }
     }
 
-    fn others(&mut self) -> crate::protocol::Object {
+    fn others(&mut self) -> Result<Object, Remark> {
         for field in &self.fields {
-            if let Some(known) =
+            let Some(known) =
                 closest(&field.key, known_keys()).filter(|&known| known != field.key && known != "script")
-            {
-                let message = format!("`{}` is not a key that Skilldeck reads; did you mean `{known}`?", field.key);
-                self.remarks.push(Remark::warning(field.line(), message));
+            else {
+                continue;
+            };
+            let message = format!("`{}` is not a key that Skilldeck reads; did you mean `{known}`?", field.key);
+            // Ignoring a slip for one of these would let the skill do more than its author allowed.
+            if matches!(known, "side_effect" | "enabled") {
+                return Err(Remark::error(field.line(), message));
             }
+            self.remarks.push(Remark::warning(field.line(), message));
         }
-        self.fields.drain(..).map(|field| (field.key, field.value)).collect()
+        Ok(self.fields.drain(..).map(|field| (field.key, field.value)).collect())
     }
 }
 
@@ -230,7 +237,8 @@ fn side_effect(value: Value) -> Result<SideEffect, String> {
 }
 
 fn secrets(value: Value) -> Result<Vec<String>, String> {
-    let names = words(&value).filter(|names| names.iter().all(|name| Environment::is_variable_name(name)));
+    let names = words(&value)
+        .filter(|names| names.iter().all(|name| Environment::is_variable_name(name.trim_end_matches('?'))));
     let names = names.ok_or("must be a list of names of environment variables; their values go in .env")?;
     match names.iter().find(|name| Config::is_reserved_variable(name)) {
         Some(name) => Err(format!("names {name}, which is the runtime's own and is given to no skill")),

@@ -1,5 +1,6 @@
 //! The files of a new skill: from a template, or from an existing Python function.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -8,7 +9,7 @@ use super::folder::package_roots;
 use super::inspect::{self, Job, Signature};
 use super::resolve::is_valid_name;
 use super::{Entry, Language, yaml};
-use crate::config::Config;
+use crate::config::{Config, Environment};
 use crate::protocol::text::quoted_list;
 use crate::protocol::{Bundle, BundledFile, Object};
 
@@ -30,16 +31,27 @@ pub fn document(header: &Value, body: &str) -> String {
     format!("---\n{}---\n{body}", yaml::write(header))
 }
 
-pub async fn files(name: &str, template: &Template, config: &Config) -> Result<Bundle, String> {
-    if !is_valid_name(name) {
+/// The skill's name and its files. Only a function can give the name.
+pub async fn files(name: Option<&str>, template: &Template, config: &Config) -> Result<(String, Bundle), String> {
+    let (name, bundle) = match template {
+        Template::FromPython { file, function } => from_python(name, file, function.as_deref(), config).await?,
+        _ => name.map(|name| (name.to_owned(), from_template(name, template))).ok_or("give the skill a name")?,
+    };
+    if !is_valid_name(&name) {
         return Err(format!(
             "`{name}` cannot be a skill's name: use 1 to 64 of A-Z, a-z, 0-9, _ and -, and put any other in `title`"
         ));
     }
+    Ok((name, bundle))
+}
+
+fn from_template(name: &str, template: &Template) -> Bundle {
     let header =
         |extra: &str| format!(include_str!("templates/script.md"), name = yaml::write(&name).trim(), extra = extra);
     let (text, code) = match template {
-        Template::Python => (header(""), Some(("run.py", include_str!("templates/run.py")))),
+        Template::Python | Template::FromPython { .. } => {
+            (header(""), Some(("run.py", include_str!("templates/run.py"))))
+        }
         Template::JavaScript => (header(""), Some(("run.mjs", include_str!("templates/run.mjs")))),
         Template::Command => {
             (header("script: {command: [sh, run.sh]}\n"), Some(("run.sh", include_str!("templates/run.sh"))))
@@ -47,12 +59,16 @@ pub async fn files(name: &str, template: &Template, config: &Config) -> Result<B
         Template::Instructions => {
             (format!(include_str!("templates/instructions.md"), name = yaml::write(&name).trim()), None)
         }
-        Template::FromPython { file, function } => return from_python(name, file, function.as_deref(), config).await,
     };
-    Ok(Bundle::of_texts([(Bundle::DOCUMENT, &*text)].into_iter().chain(code)))
+    Bundle::of_texts([(Bundle::DOCUMENT, &*text)].into_iter().chain(code))
 }
 
-async fn from_python(name: &str, file: &Path, function: Option<&str>, config: &Config) -> Result<Bundle, String> {
+async fn from_python(
+    name: Option<&str>,
+    file: &Path,
+    function: Option<&str>,
+    config: &Config,
+) -> Result<(String, Bundle), String> {
     let shown = file.display();
     let file = file.canonicalize().map_err(|error| format!("cannot read {shown}: {error}"))?;
     let folder = file.parent().unwrap_or(&file);
@@ -83,11 +99,13 @@ async fn from_python(name: &str, file: &Path, function: Option<&str>, config: &C
         });
     };
 
+    let name = name.unwrap_or(&signature.name);
     let mut header = header_of(name, signature);
-    let mut secrets: Vec<&str> = report.variables.iter().map(|read| &*read.text).collect();
-    secrets.retain(|name| !crate::config::Environment::reaches_scripts(name) && !Config::is_reserved_variable(name));
-    secrets.sort_unstable();
-    secrets.dedup();
+    let is_secret = |name: &&str| !Environment::reaches_scripts(name) && !Config::is_reserved_variable(name);
+    let is_optional = |name: &str| report.variables.iter().all(|read| read.text != name || read.has_default);
+    let spell = |name: &str| if is_optional(name) { format!("{name}?") } else { name.to_owned() };
+    let secrets: BTreeSet<String> =
+        report.variables.iter().map(|read| &*read.text).filter(is_secret).map(spell).collect();
     if !secrets.is_empty() {
         header["secrets"] = json!(secrets);
     }
@@ -101,7 +119,7 @@ async fn from_python(name: &str, file: &Path, function: Option<&str>, config: &C
         let content = std::fs::read(source).map_err(|error| format!("cannot read {}: {error}", source.display()))?;
         bundle.files.push(BundledFile { path: path.to_string_lossy().into_owned(), content, executable: false });
     }
-    Ok(bundle)
+    Ok((name.to_owned(), bundle))
 }
 
 fn header_of(name: &str, signature: &Signature) -> Value {

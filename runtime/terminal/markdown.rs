@@ -101,9 +101,9 @@ impl Markdown {
 }
 
 fn inline(text: &str, base: Style) -> Line {
-    // `2*3*4` is arithmetic more often than emphasis. The first character keeps block syntax out.
+    // `2*3*4`, `__init__.py` and `C:\Users\_x` are meant as written. The first character keeps block syntax out.
     let mut source = String::from("\u{a0}");
-    let characters: Vec<char> = text.chars().collect();
+    let characters: Vec<char> = Line::new(PLAIN, text).render(false).chars().collect();
     let mut in_code = false;
     for (at, &next) in characters.iter().enumerate() {
         in_code ^= next == '`';
@@ -111,7 +111,8 @@ fn inline(text: &str, base: Style) -> Line {
             at.and_then(|at| characters.get(at))
                 .is_some_and(|side| side.is_ascii_alphanumeric() || "()".contains(*side))
         };
-        if next == '*' && !in_code && is_operand(at.checked_sub(1)) && is_operand(Some(at + 1)) {
+        let multiplies = next == '*' && is_operand(at.checked_sub(1)) && is_operand(Some(at + 1));
+        if !in_code && (multiplies || next == '_' || next == '\\') {
             source.push('\\');
         }
         source.push(next);
@@ -148,7 +149,7 @@ mod tests {
 
     #[test]
     fn any_chunking_renders_the_same() {
-        let text = "# Plan\n- **2*3*4** is `24`&#27;[2J\n\n| 城市 | n |\n|--|--|\n| Oslo, NO | 1 |\n```py\n# not a title\n```\n[x](http://y)";
+        let text = "# Plan\n- **2*3*4** is `24`&#27;[2J\n\n| 城市 | n |\n|--|--|\n| Oslo, NO | 1 |\n```py\n# not a title\n```\n[x](http://y) __a__.py C:\\_b";
         for size in [1, 3, 1000] {
             let mut markdown = Markdown::new(40);
             let pieces: Vec<String> = text.chars().collect::<Vec<_>>().chunks(size).map(String::from_iter).collect();
@@ -157,7 +158,15 @@ mod tests {
             let rows: Vec<String> = rows.iter().map(|row| row.render(false)).collect();
             assert_eq!(
                 rows,
-                ["Plan", "• 2*3*4 is 24[2J", "", "城市      n", "Oslo, NO  1", "  # not a title", "x (http://y)"]
+                [
+                    "Plan",
+                    "• 2*3*4 is 24[2J",
+                    "",
+                    "城市      n",
+                    "Oslo, NO  1",
+                    "  # not a title",
+                    "x (http://y) __a__.py C:\\_b"
+                ]
             );
         }
     }

@@ -14,6 +14,7 @@ from typing import Any, Union
 Number = Union[Fraction, float]
 
 MAX_DIGITS = 4000
+PLACES = 8
 MAX_FACTORIAL = 1400  # 3,799 digits
 CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e, "tau": math.tau}
 SPELLINGS = {"×": "*", "·": "*", "÷": "/", "−": "-", "^": "**", "math.": "", " of ": "*", " mod ": "%"}
@@ -40,6 +41,18 @@ def round_half_up(number: Number, places: Number = 0) -> Fraction:
     return -rounded if number < 0 else rounded
 
 
+def trigonometric(function: Callable[[float], float]) -> Callable[[Number], float]:
+    """pi is not exact, so sin(pi) is nearly 0 and tan(pi/2) is merely huge."""
+
+    def exact(angle: Number) -> float:
+        result = function(float(angle))
+        if abs(result) > 1e15:
+            raise ZeroDivisionError
+        return 0.0 if abs(result) < 1e-15 < math.fabs(angle) else result
+
+    return exact
+
+
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -51,10 +64,10 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-FROM_MATH = ("sqrt", "floor", "ceil", "exp", "log", "log2", "log10", "radians", "degrees")
-TRIGONOMETRY = ("sin", "cos", "tan", "asin", "acos", "atan")
+FROM_MATH = ("sqrt", "floor", "ceil", "exp", "log", "log2", "log10", "radians", "degrees", "asin", "acos", "atan")
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(math, name) for name in FROM_MATH + TRIGONOMETRY},
+    **{name: getattr(math, name) for name in FROM_MATH},
+    **{name: trigonometric(getattr(math, name)) for name in ("sin", "cos", "tan")},
     "abs": abs,
     "min": min,
     "max": max,
@@ -89,9 +102,14 @@ def normalise(text: str) -> str:
     text = re.sub(r"([\d.]+)\s*%(?!\s*[\d(])(?! -\d)", r"(\1/100)", text)
     for written, meant in SPELLINGS.items():
         text = text.replace(written, meant)
-    if not re.search(r"(min|max|pow|log|round)\s*\(", text):  # There a comma separates arguments.
-        text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text)
-    text = re.sub(r"(?<=[\d)])\s*x\s*(?=[\d(])", "*", text)
+    thousands = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+    if not re.search(r"(min|max|pow|log|round)\s*\(", text):
+        text = thousands.sub("", text)
+    elif thousands.search(text):
+        raise ValueError("a comma here may separate arguments or thousands; write max(1500, 2000) or max(1, 500)")
+    text = re.sub(r"([\d.]+)([万亿])", lambda found: f"({found[1]}*{10**4 if found[2] == '万' else 10**8})", text)
+    text = re.sub(r"(?<=[\d)])\s*x\s*(?=[\d(])", "*", re.sub("[$¥€£]", "", text))
+    text = re.sub(r"((?<![\w.])[\d.]+|\))\s*\(", r"\1*(", text)
     text = re.sub(r"(?<![\w.])0+(?=\d)", "", text)
     return re.sub(r"√\s*([\d.]+)", r"sqrt(\1)", re.sub(r"(\d+)!", r"factorial(\1)", text)).replace("√", "sqrt")
 
@@ -121,10 +139,14 @@ def evaluate(node: ast.expr) -> Number:
     return result if isinstance(result, float) else Fraction(result)
 
 
-def plain(number: Number) -> int | float:
+def plain(number: Number) -> int | float | str:
     if isinstance(number, Fraction) and number.denominator == 1:
         return number.numerator
     rounded = float(f"{float(number):.15g}")  # The last digit of a float is noise.
+    ends_soon = isinstance(number, Fraction) and (number * 10**PLACES).denominator == 1
+    if ends_soon and Fraction(repr(rounded)) != number:  # A long sum of money, say, which text keeps exact.
+        digits = f"{abs(int(number * 10**PLACES)):0{PLACES + 1}d}"
+        return f"{'-' * (number < 0)}{digits[:-PLACES]}.{digits[-PLACES:].rstrip('0')}"
     if not math.isfinite(rounded):
         raise OverflowError
     return int(rounded) if rounded.is_integer() and abs(rounded) < 1e15 else rounded

@@ -39,6 +39,8 @@ def find(written: str) -> Unit:
     for form in (name, lower, lower.removesuffix("s"), lower.removesuffix("es"), lower.replace("s per", " per")):
         if form in UNITS:
             return UNITS[form]
+    if lower.removesuffix("s") == "ton":
+        raise ValueError("say which ton: metric ton or short ton")
     close = difflib.get_close_matches(lower, UNITS, n=3, cutoff=0.7)
     raise ValueError(f"the unit {written!r} is not known" + (f"; did you mean {' or '.join(close)}?" if close else ""))
 
@@ -46,6 +48,9 @@ def find(written: str) -> Unit:
 def run(value: float, from_unit: str, to_unit: str) -> dict[str, object]:
     source, target = find(from_unit), find(to_unit)
     if source.measures != target.measures:
-        raise ValueError(f"{from_unit} measures {source.measures} and {to_unit} measures {target.measures}")
+        hint = "; for a volume, say fluid ounce" if UNITS["oz"] in (source, target) else ""
+        raise ValueError(f"{from_unit} measures {source.measures} and {to_unit} measures {target.measures}{hint}")
+    if source.measures == "temperature" and Fraction(str(value)) + source.offset < 0:
+        raise ValueError(f"{value} {from_unit} is below absolute zero")
     exact = (Fraction(str(value)) + source.offset) * source.size / target.size - target.offset
     return {"value": exact.numerator if exact.denominator == 1 else float(f"{float(exact):.10g}"), "unit": to_unit}

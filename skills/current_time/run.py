@@ -36,21 +36,25 @@ def zone_of(place: str) -> tzinfo:
     if offset := OFFSET.fullmatch(place):
         sign = -1 if offset[1] == "-" else 1
         return timezone(sign * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
-    # The city of a made-up zone such as Asia/Beijing, or of "Paris, France".
-    names = [place, place.rpartition("/")[2], *re.split("[,，]", place)]
-    keys = [key_of(re.sub(r"(?i)( standard)? time( ?zone)?$|时间$|市$", "", name.strip())) for name in names]
-    found = [places()[key] for key in keys if key in places()]
-    if not found:
-        close = difflib.get_close_matches(keys[0], places(), n=1, cutoff=0.8)
-        hint = (
-            f"did you mean {places()[close[0]][0]}?"
-            if close
-            else "give a nearby capital or a zone such as Europe/Paris"
+    if place.startswith("Etc/") and place in zoneinfo.available_timezones():
+        return zoneinfo.ZoneInfo(place)
+    city, _, region = place.replace("，", ",").partition(",")
+    zones = zones_of(city) or zones_of(city.rpartition("/")[2])  # The second for a made-up zone such as Asia/Beijing.
+    if region.strip() and not set(zones) & set(zones_of(region) or places()["usa"]):
+        zones = zones_of(region)  # London, Ontario is not London. A region that is not known may be a US state.
+    if not zones:
+        close = difflib.get_close_matches(
+            key_of(place), [key for key in places() if key[:2] == key_of(place)[:2]], 1, 0.8
         )
+        hint = f"did you mean {places()[close[0]][0]}?" if close else "give its IANA zone, or a large city in it"
         raise ValueError(f"no time zone is known for {place!r}; {hint}")
-    if len(found[0]) > 1:
-        raise ValueError(f"{place} has several time zones; choose one of {', '.join(found[0][:12])}")
-    return zoneinfo.ZoneInfo(found[0][0])
+    if len(zones) > 1:
+        raise ValueError(f"{place} has several time zones; choose one of {', '.join(zones[:12])}")
+    return zoneinfo.ZoneInfo(zones[0])
+
+
+def zones_of(name: str) -> list[str]:
+    return places().get(key_of(re.sub(r"(?i)( standard)? time( ?zone)?$|时间$|市$", "", name.strip())), [])
 
 
 def zone_table(name: str) -> list[list[str]]:
@@ -69,8 +73,9 @@ def places() -> dict[str, list[str]]:
         known.setdefault(key_of(countries.get(code, code)), []).append(zone)
     for zone in [row[2] for row in listed] or sorted(zoneinfo.available_timezones()):
         known[key_of(zone)] = known[key_of(zone.rpartition("/")[2])] = [zone]
-    for zone, names in json.loads(Path(__file__).with_name("places.json").read_text(encoding="utf-8")).items():
-        known.update({key_of(name): [zone] for name in names.split(",")})
-    for alias, country in {"usa": "unitedstates", "us": "unitedstates", "美国": "unitedstates"}.items():
-        known[alias] = known.get(country, ["America/New_York", "America/Los_Angeles"])
+    for zones, names in json.loads(Path(__file__).with_name("places.json").read_text(encoding="utf-8")).items():
+        known.update({key_of(name): zones.split() for name in names.split(",")})
+    known.update(
+        dict.fromkeys(("usa", "us", "美国"), known.get("unitedstates", ["America/New_York", "America/Chicago"]))
+    )
     return known

@@ -58,7 +58,7 @@ def run(database: str, sql: str = "") -> dict[str, object]:
             if "authoriz" in str(error):
                 raise PermissionError("only a query that reads is allowed") from None
             tables = "; ".join(definition for _, definition in connection.execute(SCHEMA))
-            raise ValueError(f"{error}. The tables are: {tables[:2000]}") from None
+            raise ValueError(f"{str(error).rstrip('.')}. The tables are: {tables[:2000]}") from None
         names = labels([column[0] for column in cursor.description or ()])
         rows = [dict(zip(names, row)) for row in cursor.fetchmany(MAX_ROWS + 1)]
     return {"rows": rows[:MAX_ROWS], **({"more_rows": True} if len(rows) > MAX_ROWS else {})}

@@ -48,6 +48,14 @@ function describe(error) {
   return JSON.stringify({ message: relative(message), traceback: own && relative(own.join("\n")) }, plain);
 }
 
+/** @type {(key: string, value: unknown) => unknown} */
+function refuseRounded(key, value) {
+  if (Number.isInteger(value) && !Number.isSafeInteger(value) && Math.abs(Number(value)) <= 2 ** 64) {
+    throw new RangeError(`\`${key}\` is too large an integer for JavaScript to keep exact; send it as a string`);
+  }
+  return value;
+}
+
 const channel = new Socket({ fd: 3 }).setEncoding("utf8");
 let run;
 let received = "";
@@ -60,7 +68,8 @@ for await (const piece of channel) {
   let reply;
   try {
     run ??= await load();
-    reply = `R${JSON.stringify(await run(JSON.parse(request)), plain) ?? "null"}`;
+    const params = JSON.parse(request, /\d{16}/.test(request) ? refuseRounded : undefined);
+    reply = `R${JSON.stringify(await run(params), plain) ?? "null"}`;
   } catch (error) {
     reply = (run ? "E" : "L") + describe(error);
   }

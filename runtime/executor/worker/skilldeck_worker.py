@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 CHANNEL = 3
-VAR_KEYWORDS = 0x08
+VAR_POSITIONAL, VAR_KEYWORDS = 0x04, 0x08
 # JSON readers round an integer past 64 bits, so such a number is sent as text.
 INTEGERS = range(-(2**63), 2**64)
 LONG_DIGITS = re.compile(r"\d{19}")
@@ -67,6 +67,9 @@ class Caller:
         self.positional, self.named, self.takes_any = signature_of(function)
         # An argument that SKILL.md does not declare is the author's own, and no caller may set it.
         self.hidden = set(self.named).difference(declared) if declared else set()
+        flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
+        if declared and self.takes_any and flags & VAR_POSITIONAL:  # A decorator's wrapper, which hides what is taken.
+            self.named, self.takes_any = declared, False
         self.hints = hints_of(function)
 
     def __call__(self, params: dict[str, Any]) -> Any:
@@ -185,7 +188,13 @@ def plain_object(value: Any) -> Any:
     if hasattr(kind, "__dataclass_fields__"):
         return {name: plain(getattr(value, name)) for name in kind.__dataclass_fields__}
     if hasattr(kind, "keys"):
-        return {key_text(plain(key)): plain(value[key]) for key in value.keys()}  # noqa: SIM118 - a sqlite3.Row yields values
+        keys = list(value.keys())
+        fields = {key_text(plain(key)): plain(value[key]) for key in keys}
+        if len(fields) < len(set(keys)):
+            raise ValueError("two keys of the result are the same once written as JSON")
+        return fields
+    if hasattr(kind, "is_finite") and not value.is_finite():
+        return None
     if isinstance(value, BaseException):
         return f"{kind.__name__}: {value}"
     if kind.__str__ is object.__str__ and hasattr(kind, "__iter__"):
@@ -230,8 +239,21 @@ def describe(error: BaseException, root: str) -> str:
     return encode({"message": message, "traceback": trace})
 
 
+def guard_snapshot(root: str) -> None:
+    """State kept beside the code would vanish at the next edit, so the write fails where it is made."""
+
+    def refuse_writes(event: str, details: tuple[Any, ...]) -> None:
+        if event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR):
+            path = str(details[0])
+            if path.startswith(root) and "__pycache__" not in path:
+                raise PermissionError("a skill's own folder is read-only; keep state in SKILL_DATA_DIR")
+
+    sys.addaudithook(refuse_writes)
+
+
 def serve(setup: dict[str, Any]) -> None:
     faulthandler.enable()
+    guard_snapshot(setup["root"])
     os.set_inheritable(CHANNEL, False)
     worker = os.getpid()
     caller = None

@@ -61,7 +61,8 @@ pub fn calls<'a>(text: &'a str, tools: &[&Tool], asked_for_json: bool) -> Option
         rest = &after[first_marker(after).unwrap_or(0)..];
     }
     let is_explanation = !prose.trim().is_empty() && !rest.trim().is_empty();
-    (!is_explanation && calls.iter().any(offered)).then_some((prose, calls))
+    // A marked call to a tool that does not exist runs nothing, but the model should hear of it.
+    (!is_explanation && !calls.is_empty()).then_some((prose, calls))
 }
 
 /// Reasoning in the middle of a reply is skipped, like anything quoted.

@@ -57,17 +57,23 @@ def last_name(node: ast.AST | None) -> str:
     return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
 
 
-def variables_read(tree: ast.Module) -> Iterator[tuple[str, int]]:
+def variables_read(tree: ast.Module) -> Iterator[dict[str, Any]]:
+    imported = {node.asname: node.name for node in ast.walk(tree) if isinstance(node, ast.alias) and node.asname}
+
+    def name_of(node: ast.AST) -> str:
+        return imported.get(last_name(node), last_name(node))
+
     for node in ast.walk(tree):
         name: ast.expr | None = None
-        if isinstance(node, ast.Subscript) and last_name(node.value) == "environ" and isinstance(node.ctx, ast.Load):
+        if isinstance(node, ast.Subscript) and name_of(node.value) == "environ" and isinstance(node.ctx, ast.Load):
             name = node.slice
         elif isinstance(node, ast.Call) and node.args:
-            from_environ = isinstance(node.func, ast.Attribute) and last_name(node.func.value) == "environ"
-            if last_name(node.func) == "getenv" or (from_environ and last_name(node.func) in ("get", "pop")):
+            from_environ = isinstance(node.func, ast.Attribute) and name_of(node.func.value) == "environ"
+            if name_of(node.func) == "getenv" or (from_environ and last_name(node.func) in ("get", "pop")):
                 name = node.args[0]
         if isinstance(name, ast.Constant) and isinstance(name.value, str):
-            yield name.value, name.lineno
+            has_default = isinstance(node, ast.Call) and len(node.args) + len(node.keywords) > 1
+            yield {"text": name.value, "line": name.lineno, "has_default": has_default}
 
 
 def may_define(tree: ast.Module, names: list[str]) -> bool:
@@ -177,7 +183,15 @@ def signature(function: Function, tree: ast.Module) -> dict[str, Any]:
             schema = {**(schema or SIMPLE_TYPES.get(type(value).__name__, {})), "default": value}
         if description := documented(docstring, argument.arg):
             schema["description"] = description
-        parameters.append({"name": argument.arg, "required": default is None, "schema": schema})
+        required = default is None
+        if (
+            required
+            and argument.annotation
+            and re.search(r"^'?Optional\[|\| None'?$", ast.unparse(argument.annotation))
+        ):
+            nullable = {"anyOf": [schema_of(argument.annotation, classes), {"type": "null"}], "default": None}
+            schema, required = {**nullable, **({"description": description} if description else {})}, False
+        parameters.append({"name": argument.arg, "required": required, "schema": schema})
     return {
         "name": function.name,
         "line": function.lineno,
@@ -220,7 +234,7 @@ def inspect(job: dict[str, Any]) -> dict[str, Any]:
         if file == entry:
             report.update(describe_entry(tree, job["names"]))
         if b"env" in code:
-            report["variables"] += [{"file": file, "line": line, "text": name} for name, line in variables_read(tree)]
+            report["variables"] += [{"file": file, **read} for read in variables_read(tree)]
         if b"import" in code:
             files += [found for found in dict.fromkeys(local_imports(tree, file, roots)) if found not in files]
     return report

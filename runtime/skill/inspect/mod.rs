@@ -58,6 +58,9 @@ pub struct Located {
     pub file: PathBuf,
     pub line: usize,
     pub text: String,
+    /// For a variable: the code does without it.
+    #[serde(default)]
+    pub has_default: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -83,7 +86,7 @@ pub struct Parameter {
 impl Report {
     /// Why this code cannot possibly run.
     pub fn fault(&self, skill: &str, function: &Function, document: &Path) -> Option<Problem> {
-        if let Some(Located { file, line, text }) = &self.syntax_error {
+        if let Some(Located { file, line, text, .. }) = &self.syntax_error {
             return Some(Remark::error(*line, text).at(skill, file));
         }
         let Some(entry) = self.files.first() else {
