@@ -16,6 +16,7 @@ mod terminal;
 mod agent;
 mod app;
 pub mod config;
+pub mod eval;
 mod executor;
 mod gateway;
 mod model;
@@ -27,7 +28,8 @@ mod store;
 mod template;
 
 pub use app::{
-    Chat, Error, Initialised, Log, MAX_REQUEST_BYTES, NativeSkill, Runtime, RuntimeBuilder, init_project, locate_config,
+    Chat, Draft, Error, EvalMode, EvalOptions, Explanation, Initialised, Log, MAX_REQUEST_BYTES, NativeSkill, Runtime,
+    RuntimeBuilder, Suggestion, WORKFLOW_FILE, init_project, locate_config,
 };
 pub use protocol::{CallContext, CallRequest, Envelope, Event, SideEffect, Turn};
 pub use registry::{Catalog, Change, Version};

@@ -1,5 +1,5 @@
 //! The prompts that the runtime sends: compiled in, and replaced by a file of the same name in the
-//! project's `prompts/`.
+//! project's `prompts/`. Also the escaping of reports.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -27,7 +27,11 @@ pub enum Prompt {
     System,
     Catalogue,
     ToolResult,
+    Hint,
+    Reconsider,
     CallFailed,
+    DoubtedResult,
+    Suggest,
     Search,
     StagedArguments,
     StagedAnswer,
@@ -60,4 +64,17 @@ impl Prompts {
             .map(|text| text.trim().to_owned())
             .map_err(|cause| TemplateError { name, cause })
     }
+}
+
+/// Renders an HTML or XML template, in which every value is escaped. Control characters, which XML
+/// cannot hold even escaped, are dropped.
+pub fn render_markup(source: &str, values: impl Serialize) -> Result<String, String> {
+    let mut templates = Environment::new();
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates.set_auto_escape_callback(|_| AutoEscape::Html);
+    let mut text = templates.render_str(source, Serde(values)).map_err(|error| format!("{error:#}"))?;
+    text.retain(|next| {
+        (!next.is_control() || next == '\n' || next == '\t') && !matches!(next, '\u{fffe}' | '\u{ffff}')
+    });
+    Ok(text + "\n")
 }

@@ -8,6 +8,7 @@ const ROWS: &[&[&str]] = &[
     &["console"],
     &["terminal"],
     &["app"],
+    &["eval"],
     &["agent"],
     &["gateway"],
     &["registry", "executor", "router"],

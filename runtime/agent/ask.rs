@@ -20,17 +20,16 @@ pub struct Question<'q> {
     pub system: String,
     pub offers_tools: bool,
     pub schema: Option<&'q Value>,
+    /// Whether people may see the reply as it comes. One that may yet be withdrawn is held back.
+    pub streams: bool,
 }
 
 impl Run<'_> {
     /// Free tool calling: the model sees the skills on offer and calls what it likes.
     pub(super) async fn ask_freely(&mut self) -> Result<Reply, Halt> {
         let offers_tools = !self.out_of_tries && !self.going_in_circles && self.agent.selector.choices() > 0;
-        let system = self
-            .agent
-            .prompts
-            .render(Prompt::System, json!({"persona": self.agent.persona, "has_skills": offers_tools}))?;
-        self.ask(Question { system, offers_tools, schema: None }).await
+        let system = self.agent.prompts.render(Prompt::System, json!({"persona": self.agent.persona}))?;
+        self.ask(Question { system, offers_tools, schema: None, streams: self.expected_skill().is_none() }).await
     }
 
     /// The configured context is only a claim: when the server refuses a request as too long, a
@@ -74,7 +73,12 @@ impl Run<'_> {
         tools.extend(&search);
 
         let fixed = estimate_tokens(&question.system) + tools.iter().map(|tool| tool.tokens).sum::<usize>();
-        let fitted = trim::fit(self.history, &self.turn.messages, room.saturating_sub(fixed));
+        let mut fitted = trim::fit(self.history, &self.turn.messages, room.saturating_sub(fixed));
+        // Not in a system message: that would spoil the server's prompt cache, and many templates allow only one.
+        let request = fitted.iter_mut().rfind(|message| matches!(***message, Message::User { .. }));
+        if let Some((request, note)) = request.zip(self.note.as_ref()) {
+            *request = Cow::Owned(Message::user(format!("{}\n\n{note}", request.text())));
+        }
         let messages: Vec<&Message> = fitted.iter().map(Cow::as_ref).collect();
         let sent = fixed + messages.iter().map(|message| trim::tokens(message)).sum::<usize>();
         if sent >= smaller_than {
@@ -84,8 +88,7 @@ impl Run<'_> {
         events(Event::Asking);
         let mut shown = String::new();
         let mut on_delta = |delta: Delta<'_>| match delta {
-            // Arguments being filled in are not for people.
-            _ if question.schema.is_some() => {}
+            _ if !question.streams => {}
             Delta::Text(text) => {
                 shown.push_str(text);
                 events(Event::Text(text));
@@ -127,6 +130,5 @@ impl Run<'_> {
             }
         }
         selection.withheld = withheld;
-        selection.ranked = self.offer.trace(self.agent.selector);
     }
 }

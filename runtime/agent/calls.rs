@@ -13,7 +13,6 @@ use crate::template::Prompt;
 
 /// A history keeps this much of a result. The execution's record has all of it.
 const MAX_RESULT_CHARS: usize = 200_000;
-const SEARCH_DESCRIPTION_CHARS: usize = 200;
 
 enum Plan {
     Run {
@@ -28,9 +27,12 @@ enum Plan {
 
 impl Run<'_> {
     /// Gives every call a result, even after a cancel, so that the conversation can go on. Returns
-    /// the first failure, which makes the next step a re-selection.
+    /// the first doubt, which makes the next step a re-selection.
     pub(super) async fn call_all(&mut self, calls: &[ToolCall]) -> Result<Option<Reselection>, Halt> {
-        let planned: Vec<(&ToolCall, Plan)> = calls.iter().map(|call| (call, self.plan(call))).collect();
+        let mut planned: Vec<(&ToolCall, Plan)> = Vec::new();
+        for call in calls {
+            planned.push((call, self.plan(call).await));
+        }
         let only_reads = |plan: &Plan| match plan {
             Plan::Run { at, .. } => self.agent.selector.version(*at).skill.side_effect() == SideEffect::Readonly,
             _ => true,
@@ -43,26 +45,29 @@ impl Run<'_> {
 
         let (mut setback, mut halt) = (None, None);
         for ((call, plan), envelope) in planned.into_iter().zip(envelopes) {
-            let broke = envelope
-                .as_ref()
-                .and_then(|envelope| envelope.error.as_ref())
-                .filter(|error| error.code == ErrorCode::Internal);
-            halt = halt.or(broke.map(|error| Halt::Runtime(error.message.clone())));
-            let text = match self.outcome(plan, envelope) {
-                Ok(text) => text,
-                Err((code, message)) => {
-                    let values = json!({"skill": call.name, "code": code, "message": message, "may_retry": self.has_tries_left()});
-                    let told = self.agent.prompts.render(Prompt::CallFailed, values);
-                    // A refusal is no wrong choice, and the model is told not to look for a way round it.
-                    if !matches!(code, ErrorCode::Declined | ErrorCode::ConfirmationRequired) {
-                        setback.get_or_insert(Reselection { skill: call.name.clone(), reason: message.clone() });
-                    }
-                    told.unwrap_or_else(|error| {
-                        halt = Some(error.into());
-                        message
-                    })
+            let error = envelope.as_ref().and_then(|envelope| envelope.error.as_ref());
+            halt = halt.or(error
+                .filter(|error| error.code == ErrorCode::Internal)
+                .map(|error| Halt::Runtime(error.message.clone())));
+            let doubt = match (&plan, &envelope) {
+                (Plan::Run { at, params }, Some(envelope)) if setback.is_none() => {
+                    self.doubt_about_result(*at, params, envelope).await
+                }
+                _ => None,
+            };
+            let (told, doubt) = match (self.outcome(plan, envelope), doubt) {
+                (Ok(result), None) => (Ok(result), None),
+                (Ok(result), Some(doubt)) => {
+                    (self.advice(Prompt::DoubtedResult, json!({"result": result, "doubt": doubt.doubt})), Some(doubt))
+                }
+                (Err((code, message)), _) => {
+                    let told =
+                        self.advice(Prompt::CallFailed, json!({"skill": call.name, "code": code, "message": message}));
+                    (told, self.doubt_about_failure(call, code, message))
                 }
             };
+            setback = setback.or(doubt);
+            let text = told.unwrap_or_else(|error| halt.insert(error.into()).to_string());
             self.turn.messages.push(Message::Tool { call_id: call.id.clone(), text });
         }
         if self.context.cancel.is_cancelled() {
@@ -71,23 +76,27 @@ impl Run<'_> {
         halt.map_or(Ok(setback), Err)
     }
 
-    fn plan(&mut self, call: &ToolCall) -> Plan {
+    /// The skill that the model means by `call`, or the name that it made up.
+    pub(super) fn skill_of(&self, call: &ToolCall) -> String {
+        self.agent.selector.find(&call.name).map_or(&*call.name, |at| self.agent.selector.name(at)).to_owned()
+    }
+
+    async fn plan(&mut self, call: &ToolCall) -> Plan {
         let selector = self.agent.selector;
-        let found = selector.find(&call.name);
-        self.turn.selection.chosen.push(found.map_or(&*call.name, |at| selector.name(at)).to_owned());
+        if call.name != SEARCH_TOOL {
+            self.turn.selection.chosen.push(self.skill_of(call));
+        }
         if let Some(reason) = &call.malformed {
             return Plan::Reject(format!("not run: {reason}"));
         }
         if call.name == SEARCH_TOOL {
             let query = call.arguments.get("query").and_then(Value::as_str).unwrap_or(&self.turn.request);
-            let describe = |at| {
-                let description = shorten(selector.version(at).skill.description.trim(), SEARCH_DESCRIPTION_CHARS);
-                json!({"name": selector.tool(at).name, "description": description})
-            };
-            let found: Value = self.offer.search(selector, query).into_iter().map(describe).collect();
+            let ranking =
+                self.context.cancel.run_until_cancelled(selector.router.rank(query)).await.unwrap_or_default();
+            let found: Value = self.offer.add_found(&ranking).into_iter().map(|at| self.brief(at)).collect();
             return Plan::Done(json!({ "now_available": found }).to_string());
         }
-        let Some(at) = found else {
+        let Some(at) = selector.find(&call.name) else {
             return Plan::Reject(format!(
                 "no skill named `{}`{}",
                 call.name,

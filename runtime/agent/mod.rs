@@ -1,9 +1,11 @@
-//! A turn: offer, ask, call, re-select, answer. It takes an immutable catalogue and the trait that
+//! A turn: offer, ask, judge, call, re-select, answer. It takes an immutable catalogue and the trait that
 //! calls a skill, reports through events, and neither prints nor stores anything.
 
 mod ask;
 mod calls;
+mod judge;
 mod offer;
+mod scope;
 mod selector;
 mod staged;
 mod trim;
@@ -12,7 +14,8 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use offer::Offer;
+pub use offer::Offer;
+pub use scope::Scope;
 pub use selector::Selector;
 
 use crate::config::TurnLimits;
@@ -33,6 +36,8 @@ pub struct Agent<'a> {
     pub prompts: &'a Prompts,
     pub limits: TurnLimits,
     pub persona: Option<&'a str>,
+    /// For an eval: the turn ends at the first calls that are accepted, with no answer.
+    pub selects_only: bool,
 }
 
 /// What ends a turn early. A failed skill does not: that is news for the model.
@@ -62,6 +67,10 @@ struct Run<'a> {
     out_of_tries: bool,
     /// The last step repeated the one before it. A small model does that for ever unless its tools are withheld.
     going_in_circles: bool,
+    /// What the router has to say to the model. It rides on the request, and is not kept in the history.
+    note: Option<String>,
+    /// The model has been doubted once before a call. What it chooses next stands.
+    was_questioned: bool,
 }
 
 impl<'a> Agent<'a> {
@@ -87,18 +96,21 @@ impl<'a> Agent<'a> {
             duration_ms: 0.0,
             messages: vec![Message::user(request)],
         };
+        let ranking = context.cancel.run_until_cancelled(self.selector.router.rank(request)).await.unwrap_or_default();
         let mut run = Run {
             agent: self,
             history,
             context,
             events,
             turn,
-            offer: Offer::default(),
+            offer: Offer::new(self.selector, ranking, history),
             writes: Vec::new(),
             out_of_tries: false,
             going_in_circles: false,
+            note: None,
+            was_questioned: false,
         };
-        run.offer = Offer::new(self.selector, request, history);
+        run.turn.selection.route = self.selector.describe(&run.offer.ranking);
         let outcome = run.steps().await;
 
         let mut turn = run.turn;
@@ -120,10 +132,16 @@ impl<'a> Agent<'a> {
 
 impl Run<'_> {
     async fn steps(&mut self) -> Result<Stop, Halt> {
+        let staged = self.agent.model.profile().staged;
+        if !staged {
+            self.hint()?;
+        }
         let mut last_calls: Vec<ToolCall> = Vec::new();
         for _ in 0..self.agent.limits.max_steps.get() {
-            let reply =
-                if self.agent.model.profile().staged { self.ask_in_stages().await? } else { self.ask_freely().await? };
+            let reply = if staged { self.ask_in_stages().await? } else { self.ask_freely().await? };
+            if !staged && self.doubts_before_calling(&reply)? {
+                continue;
+            }
             if reply.calls.is_empty() {
                 self.turn.messages.push(reply.to_message());
                 self.turn.answer = reply.text;
@@ -132,14 +150,25 @@ impl Run<'_> {
             if self.out_of_tries {
                 return Ok(Stop::ReselectionLimit);
             }
+            self.note = None;
             self.turn.messages.push(reply.to_message());
             let setback = self.call_all(&reply.calls).await?;
+            if self.agent.selects_only && setback.is_none() && self.has_succeeded() {
+                return Ok(Stop::Selected);
+            }
             let is_repeat = |call: &ToolCall| last_calls.iter().any(|last| last.asks_the_same_as(call));
             self.going_in_circles = setback.is_none() && reply.calls.iter().all(is_repeat);
             last_calls = if setback.is_none() { reply.calls } else { Vec::new() };
             setback.into_iter().for_each(|setback| self.reselect(setback));
+            if self.agent.selects_only && self.out_of_tries {
+                return Ok(Stop::ReselectionLimit);
+            }
         }
         Ok(Stop::StepLimit)
+    }
+
+    fn has_succeeded(&self) -> bool {
+        self.turn.calls.iter().any(|call| call.error.is_none())
     }
 
     fn has_tries_left(&self) -> bool {

@@ -8,23 +8,23 @@ use serde_json::json;
 use super::Selector;
 use super::selector::SEARCH_TOOL;
 use crate::model::Tool;
-use crate::protocol::{Message, Ranked};
+use crate::protocol::Message;
+use crate::router::Ranking;
 use crate::template::{Prompt, Prompts, TemplateError};
 
 /// Providers refuse more than 128 tools.
 const MAX_TOOLS: usize = 120;
 const SHORTLIST: usize = 16;
 const SEARCH_RESULTS: usize = 8;
-const RANKS_TRACED: usize = 10;
 /// How many of the conversation's latest skills stay on offer, for follow-ups such as "and in London?".
 const RECENT_SKILLS: usize = 4;
 
-#[derive(Default)]
 pub struct Offer {
-    request: String,
-    /// Offered ahead of the router's picks: the conversation's latest skills, and what a search found.
-    preferred: Vec<usize>,
-    ranking: Option<Vec<(usize, f32)>>,
+    pub ranking: Ranking,
+    /// The skills that the conversation has just used.
+    pub recent: Vec<usize>,
+    /// What searches have found, the latest first.
+    found: Vec<usize>,
 }
 
 pub struct Offered {
@@ -34,60 +34,52 @@ pub struct Offered {
 }
 
 impl Offer {
-    pub fn new(selector: &Selector, request: &str, history: &[Message]) -> Self {
+    pub fn new(selector: &Selector, ranking: Ranking, history: &[Message]) -> Self {
         let called = history.iter().rev().flat_map(|message| match message {
             Message::Assistant { calls, .. } => &calls[..],
             _ => &[],
         });
         let recent = called.filter_map(|call| selector.find(&call.name)).filter(|&at| at < selector.choices());
-        Self { request: request.to_owned(), preferred: recent.take(RECENT_SKILLS).collect(), ranking: None }
+        Self { ranking, recent: recent.take(RECENT_SKILLS).collect(), found: Vec::new() }
     }
 
-    pub fn ranking(&mut self, selector: &Selector) -> &[(usize, f32)] {
-        self.ranking.get_or_insert_with(|| selector.rank(&self.request))
-    }
-
-    /// The best of the ranking, if the router was asked.
-    pub fn trace(&self, selector: &Selector) -> Vec<Ranked> {
-        let best = self.ranking.iter().flatten().take(RANKS_TRACED);
-        best.map(|&(at, score)| Ranked { skill: selector.name(at).to_owned(), score }).collect()
-    }
-
-    pub fn within(&mut self, selector: &Selector, budget: usize) -> Offered {
+    /// Pinned skills are offered whatever the budget, and count towards it.
+    pub fn within(&self, selector: &Selector, budget: usize) -> Offered {
         let total = selector.choices();
         if total <= MAX_TOOLS {
-            let (skills, tokens) = fill(selector, 0..total, usize::MAX, total);
+            let (skills, tokens) = fill(selector, BTreeSet::new(), 0..total, usize::MAX, total);
             if tokens <= budget {
                 return Offered { skills, withheld: 0 };
             }
         }
-        let preferred = self.preferred.clone();
-        let ranked = self.ranking(selector).iter().map(|&(at, _)| at);
-        let (skills, _) = fill(
-            selector,
-            preferred.iter().copied().chain(ranked),
-            budget,
-            SHORTLIST + preferred.len().min(SEARCH_RESULTS),
-        );
+        let pinned = (0..total).filter(|&at| selector.version(at).skill.pinned);
+        let (pinned, _) =
+            fill(selector, BTreeSet::new(), pinned, usize::MAX, MAX_TOOLS - SHORTLIST - SEARCH_RESULTS - RECENT_SKILLS);
+        let found = self.found.iter().take(SEARCH_RESULTS);
+        let count = SHORTLIST + found.len() + self.recent.len();
+        let ranked = self.ranking.order.iter().map(|(at, _)| at);
+        let order = found.chain(ranked.clone().take(1)).chain(&self.recent).chain(ranked);
+        let (skills, _) = fill(selector, pinned, order.copied(), budget, count);
         Offered { withheld: total - skills.range(..total).count(), skills }
     }
 
-    /// The skills that match `query`, which are on offer from now on.
-    pub fn search(&mut self, selector: &Selector, query: &str) -> Vec<usize> {
-        let found: Vec<usize> = selector.rank(query).into_iter().take(SEARCH_RESULTS).map(|(at, _)| at).collect();
-        self.preferred.splice(..0, found.iter().copied());
+    /// The best of a search's `ranking`, which are on offer from now on.
+    pub fn add_found(&mut self, ranking: &Ranking) -> Vec<usize> {
+        let found: Vec<usize> = ranking.order.iter().take(SEARCH_RESULTS).map(|&(at, _)| at).collect();
+        self.found.splice(..0, found.iter().copied());
         found
     }
 }
 
-/// Takes skills in order until the budget or the count is reached. The first is taken whatever its size.
+/// Adds to `skills` in order until the budget or the count is reached. The first is taken whatever its size.
 fn fill(
     selector: &Selector,
+    mut skills: BTreeSet<usize>,
     order: impl Iterator<Item = usize>,
     budget: usize,
     count: usize,
 ) -> (BTreeSet<usize>, usize) {
-    let (mut skills, mut tokens, mut taken) = (BTreeSet::new(), 0, 0);
+    let (mut tokens, mut taken) = (skills.iter().map(|&at| selector.tool(at).tokens).sum(), 0);
     for at in order {
         let added: Vec<usize> = selector.companions(at).chain([at]).filter(|at| !skills.contains(at)).collect();
         let cost: usize = added.iter().map(|&at| selector.tool(at).tokens).sum();

@@ -1,15 +1,16 @@
-//! One catalogue as a model sees it: each skill's tool, and a router over them. Both are made when
-//! first needed, and last as long as the catalogue.
+//! One catalogue as a model sees it: each skill's tool, and a router over them. A chat and an eval
+//! choose through the same selector.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use crate::gateway::bundled;
 use crate::model::Tool;
+use crate::protocol::Route;
 use crate::protocol::text::shorten;
 use crate::registry::{Catalog, Version};
-use crate::router::Router;
-use crate::skill::{MAX_DESCRIPTION_CHARS, Run};
+use crate::router::{Embedders, Lessons, Ranking, Router};
+use crate::skill::{MAX_DESCRIPTION_CHARS, Run, Skill};
 
 pub const SEARCH_TOOL: &str = "search_skills";
 const MAX_TOOL_NAME_CHARS: usize = 64;
@@ -19,7 +20,7 @@ pub struct Selector {
     entries: Vec<Entry>,
     choices: usize,
     by_tool_name: HashMap<String, usize>,
-    router: OnceLock<Router>,
+    pub router: Router,
 }
 
 struct Entry {
@@ -30,7 +31,7 @@ struct Entry {
 
 impl Selector {
     /// Every skill of `catalog` may be offered.
-    pub fn new(catalog: &Catalog) -> Self {
+    pub fn new(catalog: &Catalog, lessons: &Lessons, embedders: Arc<Embedders>) -> Self {
         let (built_in, choices): (Vec<_>, Vec<_>) =
             catalog.versions().iter().partition(|version| bundled::is_built_in(&version.skill));
         let mut taken: HashSet<String> = catalog.names().chain([SEARCH_TOOL]).map(str::to_owned).collect();
@@ -41,7 +42,8 @@ impl Selector {
         };
         let entries: Vec<Entry> = choices.iter().chain(&built_in).map(entry).collect();
         let by_tool_name = entries.iter().enumerate().map(|(at, entry)| (entry.tool_name.clone(), at)).collect();
-        Self { entries, choices: choices.len(), by_tool_name, router: OnceLock::new() }
+        let skills: Vec<&Skill> = choices.iter().map(|version| &version.skill).collect();
+        Self { router: Router::new(&skills, lessons, embedders), entries, choices: choices.len(), by_tool_name }
     }
 
     /// The skills to choose among are numbered from 0 up to this.
@@ -55,6 +57,10 @@ impl Selector {
 
     pub fn name(&self, at: usize) -> &str {
         &self.version(at).skill.name
+    }
+
+    pub fn skill(&self, name: &str) -> Option<&Skill> {
+        self.entries.iter().map(|entry| &entry.version.skill).find(|skill| skill.name == name)
     }
 
     pub fn tool(&self, at: usize) -> &Tool {
@@ -78,9 +84,8 @@ impl Selector {
         if skill.run == Run::Instructions && !skill.files.is_empty() { self.choices..self.entries.len() } else { 0..0 }
     }
 
-    pub fn rank(&self, request: &str) -> Vec<(usize, f32)> {
-        let skills = || self.entries[..self.choices].iter().map(|entry| &entry.version.skill);
-        self.router.get_or_init(|| Router::new(skills())).rank(request)
+    pub fn describe(&self, ranking: &Ranking) -> Route {
+        ranking.to_route(|at| self.name(at))
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::ask::Question;
 use super::{Halt, Run};
 use crate::model::Reply;
-use crate::protocol::{Status, ToolCall};
+use crate::protocol::ToolCall;
 use crate::template::Prompt;
 
 impl Run<'_> {
@@ -16,18 +16,15 @@ impl Run<'_> {
             None => {
                 let values = json!({"persona": self.agent.persona, "has_result": !self.turn.calls.is_empty()});
                 let system = self.agent.prompts.render(Prompt::StagedAnswer, values)?;
-                self.ask(Question { system, offers_tools: false, schema: None }).await
+                self.ask(Question { system, offers_tools: false, schema: None, streams: true }).await
             }
         }
     }
 
-    /// The best-ranked skill that has not been tried, until one succeeds.
-    fn next_choice(&mut self) -> Option<usize> {
-        if self.out_of_tries || self.turn.calls.iter().any(|call| call.status == Status::Success) {
-            return None;
-        }
-        let tried = self.turn.selection.chosen.len();
-        self.offer.ranking(self.agent.selector).get(tried).map(|&(at, _)| at)
+    /// The router's choice; after a setback, the next skill that it finds plausible.
+    fn next_choice(&self) -> Option<usize> {
+        let (tries, setbacks) = (self.turn.selection.chosen.len(), self.turn.selection.reselections.len());
+        self.alternatives().next().filter(|_| tries == setbacks)
     }
 
     async fn fill_arguments(&mut self, at: usize) -> Result<Reply, Halt> {
@@ -43,8 +40,14 @@ impl Run<'_> {
                 .agent
                 .prompts
                 .render(Prompt::StagedArguments, json!({"tool": tool.definition.get(), "example": example}))?;
-            reply =
-                self.ask(Question { system, offers_tools: false, schema: Some(&skill.parameters.for_model()) }).await?;
+            reply = self
+                .ask(Question {
+                    system,
+                    offers_tools: false,
+                    schema: Some(&skill.parameters.for_model()),
+                    streams: false,
+                })
+                .await?;
         }
         let arguments =
             serde_json::from_str(&reply.text).map_err(|error| format!("its arguments are not valid JSON ({error})"));

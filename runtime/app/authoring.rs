@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::project::write_new_files;
 use super::{Error, Runtime};
+use crate::agent::{Scope, Selector};
 use crate::config::{CONFIG_FILE, Paths};
 use crate::protocol::{Problem, SideEffect};
 use crate::registry::Version;
+use crate::router::Lessons;
 use crate::skill::inspect::{self, Job};
 use crate::skill::scaffold::{self, Template};
 use crate::skill::{Remark, Run, check, edit};
@@ -46,22 +48,26 @@ impl Runtime {
 
     async fn set_key(&self, name: &str, key: &str, value: Option<&str>) -> Result<(), Error> {
         self.refresh().await?;
-        let version = self.skill(name)?;
-        let path = version
-            .path
-            .as_deref()
-            .ok_or_else(|| Error::Invalid(format!("`{name}` is built into the program and has no SKILL.md")))?;
-        // An edit to a broken folder would not take effect, however well it was written.
-        let catalog = self.catalog();
-        let is_in_the_way = |problem: &&Problem| problem.skill == version.skill.name && problem.still_serving.is_some();
-        if let Some(problem) = catalog.problems().iter().find(is_in_the_way) {
+        let path = self.editable_path(&*self.skill(name)?)?;
+        edit::set_key(&path, key, value).map_err(|cause| Error::file(Paths::shown(&path), cause))?;
+        self.refresh().await.map(drop)
+    }
+
+    /// An edit to a broken folder would not take effect, however well it was written.
+    pub(super) fn editable_path(&self, version: &Version) -> Result<PathBuf, Error> {
+        let (name, catalog) = (&version.skill.name, self.catalog());
+        if let Some(problem) =
+            catalog.problems().iter().find(|problem| problem.skill == *name && problem.still_serving.is_some())
+        {
             return Err(Error::file(
                 Paths::shown(&problem.path),
                 format!("mend line {} first: {}", problem.line, problem.message),
             ));
         }
-        edit::set_key(path, key, value).map_err(|cause| Error::file(Paths::shown(path), cause))?;
-        self.refresh().await.map(drop)
+        version
+            .path
+            .clone()
+            .ok_or_else(|| Error::Invalid(format!("`{name}` is built into the program and has no SKILL.md")))
     }
 
     /// Everything that is wrong with the skills, or with the `only` ones if any are named. It reads
@@ -99,6 +105,7 @@ impl Runtime {
                 .filter_map(|(skill, report)| Some(check::code(skill, &report?)))
                 .flatten(),
         );
+        problems.extend(self.confusable(wanted).await);
         if only.is_empty() {
             problems.extend(self.agent_faults());
         }
@@ -110,6 +117,26 @@ impl Runtime {
     fn unreadiness(&self, version: &Version, path: &Path) -> Option<Problem> {
         let reason = self.readiness(version).err().filter(|_| version.skill.enabled)?;
         Some(check::not_ready(&version.skill, path, &reason))
+    }
+
+    /// Advice, since two skills may be alike on purpose.
+    async fn confusable(&self, wanted: impl Fn(&String) -> bool) -> Vec<Problem> {
+        let offerable = self.catalog().filtered(|version| Scope::default().exclusion(&version.skill).is_none());
+        let selector = Selector::new(&offerable, &Lessons::default(), self.0.embedders.clone());
+        if selector.choices() < 2 {
+            return Vec::new();
+        }
+        let (pairs, fallback) = selector.router.confusable().await;
+        let describe = |(a, b): (usize, usize)| {
+            let (version, other) = (selector.version(a), selector.name(b));
+            let path = version.path.as_ref().filter(|_| wanted(&version.skill.name) || wanted(&other.to_owned()))?;
+            Some(check::confusable(&version.skill, path, other))
+        };
+        let config = self.config().paths.root.join(CONFIG_FILE);
+        let by_words = fallback.map(|reason| {
+            Remark::note(1, format!("skills were compared by their words alone: {reason}")).at("", &config)
+        });
+        pairs.into_iter().filter_map(describe).chain(by_words).collect()
     }
 
     fn agent_faults(&self) -> Vec<Problem> {

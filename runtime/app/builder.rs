@@ -9,7 +9,9 @@ use super::{Error, Parts, Runtime, locate_config};
 use crate::config::Config;
 use crate::executor::Executor;
 use crate::gateway::{Gateway, bundled};
+use crate::protocol::OnProgress;
 use crate::registry::Registry;
+use crate::router::Embedders;
 use crate::store::Store;
 use crate::template::Prompts;
 
@@ -18,6 +20,7 @@ use crate::template::Prompts;
 pub struct RuntimeBuilder {
     source: Source,
     natives: Vec<NativeSkill>,
+    progress: Option<OnProgress>,
 }
 
 #[derive(Default)]
@@ -37,6 +40,11 @@ impl RuntimeBuilder {
     /// For a config that the program has loaded and adjusted.
     pub fn config(self, config: Config) -> Self {
         Self { source: Source::Given(config.into()), ..self }
+    }
+
+    /// Hears of downloads, indexing and evals as they go.
+    pub fn on_progress(self, progress: OnProgress) -> Self {
+        Self { progress: Some(progress), ..self }
     }
 
     /// A native skill wins over a folder of the same name.
@@ -68,7 +76,10 @@ impl RuntimeBuilder {
         let store = Store::open(&config.paths.state).await?;
         let registry = Arc::new(Registry::open(config.clone(), store.clone(), described).await?);
         let executor = Executor::new(config.clone(), &store.project_id().await?, handlers);
+        let progress = self.progress.unwrap_or_else(|| Arc::new(|_| {}));
         Ok(Runtime(Arc::new(Parts {
+            embedders: Arc::new(Embedders::new(config.clone(), progress.clone())),
+            progress,
             gateway: Gateway::new(config.clone(), registry.clone(), executor, store.clone()),
             prompts: Prompts::new(&config.paths.root),
             models: Default::default(),

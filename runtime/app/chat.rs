@@ -4,54 +4,50 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Error, Runtime};
-use crate::agent::{Agent, Selector};
-use crate::config::{AgentConfig, DEFAULT_MODEL};
-use crate::gateway::bundled;
-use crate::protocol::text::did_you_mean;
-use crate::protocol::{CallContext, ConversationId, Event, Message, SkillKind, Turn};
+use crate::agent::{Agent, Scope, Selector};
+use crate::config::DEFAULT_MODEL;
+use crate::eval::lessons;
+use crate::protocol::{CallContext, ConversationId, Event, Excluded, Message, Route, Stage, Turn};
 use crate::registry::{Catalog, Version};
+use crate::router::Lessons;
 
 /// A request longer than any model's context is refused before it is stored.
 pub const MAX_REQUEST_BYTES: usize = 4 << 20;
+const MAX_EXCLUSIONS_TRACED: usize = 100;
 
 pub struct Chat {
-    runtime: Runtime,
+    pub(super) runtime: Runtime,
+    pub(super) scope: Scope,
+    pub(super) last_turn: Option<Turn>,
     id: ConversationId,
-    agent_name: Option<String>,
-    agent: AgentConfig,
     model_alias: String,
     history: Vec<Message>,
-    /// The model that wrote the latest of `history`.
-    last_model: String,
-    /// Kept while the skills on offer stay the same.
-    selector: Option<(Catalog, Selector)>,
+    /// Kept while the skills on offer, and what the router was taught, stay the same.
+    selection: Option<Arc<Choices>>,
+    /// The last reason given for routing without the embedder, so that it is given once.
+    told_fallback: Option<String>,
+}
+
+struct Choices {
+    offerable: Catalog,
+    lessons: Lessons,
+    selector: Selector,
 }
 
 impl Chat {
-    pub(super) fn new(runtime: Runtime, agent_name: Option<&str>) -> Result<Self, Error> {
-        let agents = &runtime.config().agents;
-        let unknown = |name| {
-            Error::Invalid(format!(
-                "there is no [agents.{name}] in the config{}",
-                did_you_mean(name, agents.keys().map(String::as_str))
-            ))
-        };
-        let agent = agent_name
-            .map(|name| agents.get(name).cloned().ok_or_else(|| unknown(name)))
-            .transpose()?
-            .unwrap_or_default();
-        let chat = Self {
+    pub(super) fn new(runtime: Runtime, agent: Option<&str>) -> Result<Self, Error> {
+        let scope = Scope::of(agent, runtime.config()).map_err(Error::Invalid)?;
+        scope.persona(&runtime.catalog()).map_err(Error::Invalid)?;
+        Ok(Self {
             id: ConversationId::now_v7(),
-            agent_name: agent_name.map(str::to_owned),
-            model_alias: agent.model.clone().unwrap_or_else(|| DEFAULT_MODEL.to_owned()),
+            model_alias: scope.agent.model.clone().unwrap_or_else(|| DEFAULT_MODEL.to_owned()),
             history: Vec::new(),
-            last_model: String::new(),
-            selector: None,
-            agent,
+            last_turn: None,
+            selection: None,
+            told_fallback: None,
+            scope,
             runtime,
-        };
-        chat.persona(&chat.runtime.catalog())?;
-        Ok(chat)
+        })
     }
 
     pub fn id(&self) -> ConversationId {
@@ -59,7 +55,7 @@ impl Chat {
     }
 
     pub fn agent(&self) -> Option<&str> {
-        self.agent_name.as_deref()
+        self.scope.name.as_deref()
     }
 
     pub fn model_alias(&self) -> &str {
@@ -83,6 +79,7 @@ impl Chat {
     pub fn clear(&mut self) {
         self.id = ConversationId::now_v7();
         self.history.clear();
+        self.last_turn = None;
     }
 
     /// Goes on with a stored conversation, named by its id or the end of it, or with the latest other one.
@@ -92,7 +89,7 @@ impl Chat {
         let mut found = store.conversations(id, 2).await?;
         found.retain(|conversation| id.is_some() || conversation.id != self.id);
         let conversation = match (id, &found[..]) {
-            (None, []) => return Err(Error::NotFound("there is no conversation to resume".into())),
+            (None, []) => return Err(Error::NotFound("there is no earlier conversation".into())),
             (Some(id), []) => return Err(Error::NotFound(format!("no conversation's id ends in `{id}`"))),
             (Some(id), [_, _, ..]) => {
                 return Err(Error::Invalid(format!("several conversations' ids end in `{id}`; give more of it")));
@@ -100,14 +97,14 @@ impl Chat {
             (_, [conversation, ..]) => conversation.clone(),
         };
         let turns = store.turns(conversation.id).await?;
-        if self.agent_name.is_none() && conversation.agent.is_some() {
+        if self.agent().is_none() && conversation.agent.is_some() {
             *self = Self::new(self.runtime.clone(), conversation.agent.as_deref())?;
         }
         self.clear();
         self.id = conversation.id;
         for turn in &turns {
-            self.switch_history_to(&turn.model);
-            self.history.extend(turn.messages.iter().cloned());
+            self.forget_other_models_fields(&turn.model);
+            self.remember(turn.clone());
         }
         Ok(turns)
     }
@@ -127,90 +124,93 @@ impl Chat {
             )));
         }
         let model = self.runtime.model(&self.model_alias)?;
-        self.switch_history_to(&model.profile().name);
+        self.forget_other_models_fields(&model.profile().name);
         let catalog = self.runtime.catalog();
-        let offerable = catalog.filtered(|version| self.offers(version));
-        let (offerable, selector) = match self.selector.take() {
-            Some((before, selector)) if before.is_same_as(&offerable) => (before, selector),
-            _ => {
-                let selector = Selector::new(&offerable);
-                (offerable, selector)
-            }
-        };
+        let choices = self.choices(&catalog)?;
+        let prepared = context.cancel.run_until_cancelled(choices.selector.router.prepare(request)).await;
+        if let Some(Err(reason)) = prepared.filter(|prepared| prepared.as_ref().err() != self.told_fallback.as_ref()) {
+            events(Event::Notice(&format!("Choosing skills by words alone, which is less accurate: {reason}")));
+            self.told_fallback = Some(reason);
+        }
 
         let mut context = CallContext { conversation: Some(self.id), ..context.clone() };
-        if self.agent.skills.is_some() {
-            let reachable: HashSet<String> =
-                offerable.names().filter(|name| context.rights.reach(name)).map(str::to_owned).collect();
-            context.rights.skills = Some(Arc::new(reachable));
-        }
-        let parts = &self.runtime.0;
+        // What the model is not offered, it cannot reach through a built-in skill either.
+        let reachable: HashSet<String> =
+            choices.offerable.names().filter(|name| context.rights.reach(name)).map(str::to_owned).collect();
+        context.rights.skills = Some(Arc::new(reachable));
+        let parts = self.runtime.0.clone();
         let agent = Agent {
             model: &*model,
-            selector: &selector,
+            selector: &choices.selector,
             skills: &parts.gateway,
             prompts: &parts.prompts,
             limits: parts.config.limits,
-            persona: self.persona(&catalog)?,
+            persona: self.scope.persona(&catalog).map_err(Error::Invalid)?,
+            selects_only: false,
         };
-        let turn = agent.turn(request, &self.history, &context, &events).await;
-        self.selector = Some((offerable, selector));
-        self.history.extend(turn.messages.iter().cloned());
-        parts.store.add_turn(turn.clone(), self.agent_name.clone()).await?;
+        let mut turn = agent.turn(request, &self.history, &context, &events).await;
+        turn.selection.excluded = self.exclusions(&catalog);
+        self.remember(turn.clone());
+        parts.store.add_turn(turn.clone(), self.scope.name.clone()).await?;
         Ok(turn)
     }
 
-    /// Whether the model may be offered this skill: it is the agent's, in service, and ready.
+    /// Ranks the skills that this chat would offer for `request`, with no chat model.
+    pub async fn route(&mut self, request: &str) -> Result<Route, Error> {
+        let choices = self.choices(&self.runtime.catalog())?;
+        Ok(choices.selector.describe(&choices.selector.router.rank(request).await))
+    }
+
+    /// Whether the model may be offered this skill.
     pub fn offers(&self, version: &Version) -> bool {
-        let skill = &version.skill;
-        let is_selected = |selector: &String| match selector.strip_prefix("tag:") {
-            Some(tag) => skill.tags.iter().any(|own| own.to_lowercase() == tag.trim().to_lowercase()),
-            None => *selector == skill.name,
-        };
-        let is_agents = self.agent.skills.as_ref().is_none_or(|selectors| selectors.iter().any(is_selected));
-        let is_persona = self.runtime.config().agents.values().any(|agent| agent.persona.as_ref() == Some(&skill.name));
-        bundled::is_built_in(skill)
-            || (is_agents && !is_persona && skill.enabled && self.runtime.readiness(version).is_ok())
+        self.exclusion(version).is_none()
     }
 
     /// The entries of the agent's `skills` that match nothing, each with a hint.
     pub fn unmatched_selectors(&self) -> Vec<String> {
-        let catalog = self.runtime.catalog();
-        let has_tag = |tag: &str| {
-            catalog
-                .versions()
-                .iter()
-                .flat_map(|version| &version.skill.tags)
-                .any(|own| own.to_lowercase() == tag.trim().to_lowercase())
-        };
-        let fault = |selector: &String| match selector.strip_prefix("tag:") {
-            Some(tag) => (!has_tag(tag)).then(|| format!("no skill has the tag `{tag}`")),
-            None => catalog
-                .get(selector)
-                .is_none()
-                .then(|| format!("no skill named `{selector}`{}", did_you_mean(selector, catalog.names()))),
-        };
-        let agent = self.agent().unwrap_or_default();
-        self.agent.skills.iter().flatten().filter_map(fault).map(|fault| format!("[agents.{agent}] {fault}")).collect()
+        self.scope.unmatched_selectors(&self.runtime.catalog())
     }
 
-    fn persona<'a>(&self, catalog: &'a Catalog) -> Result<Option<&'a str>, Error> {
-        let Some(name) = &self.agent.persona else { return Ok(None) };
-        let fault =
-            |reason| Error::Invalid(format!("the persona of [agents.{}]: {reason}", self.agent().unwrap_or_default()));
-        let skill = &catalog.find(name).map_err(fault)?.skill;
-        match skill.kind() {
-            SkillKind::Instructions | SkillKind::Prompt => Ok(Some(&skill.body)),
-            kind => Err(fault(format!("`{name}` is a {kind} skill, and must be an instruction or prompt skill"))),
-        }
+    pub(super) fn exclusion(&self, version: &Version) -> Option<(Stage, String)> {
+        let unready = || self.runtime.readiness(version).err().map(|reason| (Stage::NotReady, reason));
+        self.scope.exclusion(&version.skill).or_else(unready)
+    }
+
+    /// What the config alone would tell again later is left out.
+    fn exclusions(&self, catalog: &Catalog) -> Vec<Excluded> {
+        let broken =
+            catalog.problems().iter().filter(|problem| problem.is_error() && catalog.get(&problem.skill).is_none());
+        let broken = broken.map(|problem| (&problem.skill, (Stage::NotLoaded, problem.to_string())));
+        let barred =
+            catalog.versions().iter().filter_map(|version| Some((&version.skill.name, self.exclusion(version)?)));
+        let all = broken.chain(barred).filter(|(_, (stage, _))| *stage != Stage::NotInAgent);
+        all.take(MAX_EXCLUSIONS_TRACED)
+            .map(|(skill, (stage, reason))| Excluded { skill: skill.clone(), stage, reason })
+            .collect()
+    }
+
+    fn choices(&mut self, catalog: &Catalog) -> Result<Arc<Choices>, Error> {
+        let offerable = catalog.filtered(|version| self.offers(version));
+        let lessons = lessons::load(&self.runtime.config().paths.eval)?;
+        let kept =
+            self.selection.take().filter(|kept| kept.offerable.is_same_as(&offerable) && kept.lessons == lessons);
+        let choices = kept.unwrap_or_else(|| {
+            let selector = Selector::new(&offerable, &lessons, self.runtime.0.embedders.clone());
+            Arc::new(Choices { offerable, lessons, selector })
+        });
+        Ok(self.selection.insert(choices).clone())
+    }
+
+    fn remember(&mut self, turn: Turn) {
+        self.history.extend(turn.messages.iter().cloned());
+        self.last_turn = Some(turn);
     }
 
     /// One provider's private fields get a request refused by another.
-    fn switch_history_to(&mut self, model: &str) {
-        if self.last_model == model {
+    fn forget_other_models_fields(&mut self, model: &str) {
+        if self.last_turn.as_ref().is_none_or(|turn| turn.model == model) {
             return;
         }
-        model.clone_into(&mut self.last_model);
         for message in &mut self.history {
             if let Message::Assistant { calls, echo, .. } = message {
                 echo.clear();

@@ -4,8 +4,11 @@
 mod authoring;
 mod builder;
 mod chat;
+mod evaluate;
+mod feedback;
 mod native;
 mod project;
+mod suggest;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -15,17 +18,22 @@ use parking_lot::Mutex;
 
 pub use builder::RuntimeBuilder;
 pub use chat::{Chat, MAX_REQUEST_BYTES};
+pub use evaluate::{EvalMode, EvalOptions};
+pub use feedback::Explanation;
 pub use native::NativeSkill;
-pub use project::{Initialised, init_project, locate_config};
+pub use project::{Initialised, WORKFLOW_FILE, init_project, locate_config};
+pub use suggest::{Draft, Suggestion};
 
 use crate::config::{Config, ConfigError, DEFAULT_MODEL};
+use crate::eval::EvalError;
 use crate::gateway::{Gateway, bundled};
 use crate::model::{ChatModel, OpenAiModel};
 use crate::protocol::text::did_you_mean;
 use crate::protocol::{
-    CallContext, CallRequest, CallSkill, Conversation, Envelope, Execution, ExecutionFilter, VersionInfo,
+    CallContext, CallRequest, CallSkill, Conversation, Envelope, Execution, ExecutionFilter, OnProgress, VersionInfo,
 };
 use crate::registry::{Catalog, Change, FolderWatch, Registry, Version};
+use crate::router::Embedders;
 use crate::store::{Store, StoreError};
 use crate::template::Prompts;
 
@@ -49,8 +57,17 @@ pub enum Error {
     Invalid(String),
     #[error("{0}")]
     NotFound(String),
+    /// A model or an embedder did not do its part.
+    #[error("{0}")]
+    Failed(String),
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: String },
+}
+
+impl From<EvalError> for Error {
+    fn from(error: EvalError) -> Self {
+        Self::Invalid(error.to_string())
+    }
 }
 
 impl Error {
@@ -76,6 +93,8 @@ struct Parts {
     registry: Arc<Registry>,
     gateway: Gateway,
     prompts: Prompts,
+    embedders: Arc<Embedders>,
+    progress: OnProgress,
     /// By alias, connected when first used.
     models: Mutex<HashMap<String, Arc<dyn ChatModel>>>,
 }

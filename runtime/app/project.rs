@@ -13,6 +13,7 @@ use crate::skill::folder::is_left_out;
 
 static STARTER_SKILLS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/skills");
 const STARTER_CONFIG: &str = include_str!("../../config.toml");
+pub const WORKFLOW_FILE: &str = ".github/workflows/skilldeck.yml";
 const IGNORED_BY_GIT: [&str; 2] = [".env", ".skilldeck/"];
 
 /// The `config.toml` of the project around the current folder. Outside any project it is that of the
@@ -23,7 +24,7 @@ pub fn locate_config() -> Result<PathBuf, Error> {
     }
     let home = Paths::user_home()?;
     if !home.join(CONFIG_FILE).exists() {
-        init_project(&home)?;
+        init_project(&home, false)?;
     }
     Ok(home.join(CONFIG_FILE))
 }
@@ -35,8 +36,9 @@ pub struct Initialised {
     pub kept: Vec<PathBuf>,
 }
 
-/// Writes a config and the starter skills into `dir`. Nothing that exists is overwritten.
-pub fn init_project(dir: &Path) -> Result<Initialised, Error> {
+/// Writes a config, the starter skills and a suite for them into `dir`, and if asked a GitHub Actions
+/// job that runs the evals. Nothing that exists is overwritten.
+pub fn init_project(dir: &Path, github_actions: bool) -> Result<Initialised, Error> {
     let mut done = Initialised::default();
     let mut add = |bundle: Bundle, inside: &Path, mark: PathBuf| -> Result<(), Error> {
         if mark.exists() {
@@ -50,6 +52,15 @@ pub fn init_project(dir: &Path) -> Result<Initialised, Error> {
     let skills = dir.join("skills");
     for starter in STARTER_SKILLS.dirs().filter(|starter| starter.contains(starter.path().join(Bundle::DOCUMENT))) {
         add(bundle_of(starter), &skills, skills.join(starter.path()))?;
+    }
+    let suite = [
+        ("baseline/starter.json", include_str!("templates/baseline.json")),
+        ("starter.yaml", include_str!("templates/starter.yaml")),
+    ];
+    add(Bundle::of_texts(suite), &dir.join("eval"), dir.join("eval/starter.yaml"))?;
+    if github_actions {
+        let job = include_str!("templates/workflow.yml").replace("VERSION", env!("CARGO_PKG_VERSION"));
+        add(Bundle::of_texts([(WORKFLOW_FILE, &*job)]), dir, dir.join(WORKFLOW_FILE))?;
     }
     // The config comes last: it is what says that the project is whole.
     add(Bundle::of_texts([(CONFIG_FILE, STARTER_CONFIG)]), dir, dir.join(CONFIG_FILE))?;

@@ -19,6 +19,8 @@ pub struct Listed<'a> {
     path: Option<std::borrow::Cow<'a, str>>,
     title: Option<&'a str>,
     side_effect: SideEffect,
+    pinned: bool,
+    manual: bool,
     ready: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     not_ready_reason: Option<String>,
@@ -40,6 +42,8 @@ impl<'a> Listed<'a> {
             path: version.path.as_deref().map(Path::to_string_lossy),
             title: skill.title.as_deref(),
             side_effect: skill.side_effect(),
+            pinned: skill.pinned,
+            manual: skill.manual,
             ready: readiness.is_ok(),
             not_ready_reason: readiness.err(),
             version: version.number,

@@ -4,12 +4,16 @@ mod ask;
 #[cfg(feature = "console")]
 mod chat;
 mod check;
+mod eval;
+mod feedback;
 mod init;
 mod list;
 mod log;
 mod new;
+mod route;
 mod run;
 mod show;
+mod suggest;
 mod switch;
 
 use std::io::Read;
@@ -51,6 +55,16 @@ enum Command {
     Ask(ask::Args),
     /// Call one skill with no model, and print the envelope
     Run(run::Args),
+    /// Rank the skills for a request, with no chat model
+    Route(route::Args),
+    /// Score how well skills are chosen, and fail on a regression
+    Eval(eval::Args),
+    /// Tell how the last turn chose its skills
+    Why(feedback::WhyArgs),
+    /// Say which skill the last turn needed, as an eval case that the router learns
+    Wrong(feedback::WrongArgs),
+    /// Have a model draft a skill's examples or description, and score the draft
+    Suggest(suggest::Args),
     /// List the skills
     List,
     /// Show one skill and its versions
@@ -107,6 +121,11 @@ async fn dispatch(cli: Cli) -> Outcome {
         None => Err(Error::Invalid("this build has no console; see --help".into())),
         Some(Command::Ask(args)) => ask::run(args, agent, open().await?).await,
         Some(Command::Run(args)) => run::run(args, open().await?).await,
+        Some(Command::Route(args)) => route::run(args, open().await?).await,
+        Some(Command::Eval(args)) => eval::run(args, open().await?).await,
+        Some(Command::Why(args)) => feedback::why(args, open().await?).await,
+        Some(Command::Wrong(args)) => feedback::wrong(args, open().await?).await,
+        Some(Command::Suggest(args)) => suggest::run(args, open().await?).await,
         Some(Command::List) => list::run(&open().await?),
         Some(Command::Show(args)) => show::run(args, open().await?).await,
         Some(Command::Log(args)) => log::run(args, open().await?).await,
@@ -114,7 +133,7 @@ async fn dispatch(cli: Cli) -> Outcome {
         Some(Command::New(args)) => new::run(args, open().await?).await,
         Some(Command::Enable(args)) => switch::run(args, true, open().await?).await,
         Some(Command::Disable(args)) => switch::run(args, false, open().await?).await,
-        Some(Command::Init(args)) => init::run(args, config, json),
+        Some(Command::Init(args)) => init::run(args, config, json).await,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "skilldeck", &mut script);
@@ -137,7 +156,10 @@ impl Project {
                 file
             }
         };
-        Ok(Self { runtime: Runtime::builder().config_file(file).build().await?, json })
+        Ok(Self {
+            runtime: Runtime::builder().config_file(file).on_progress(terminal::progress::reporter()).build().await?,
+            json,
+        })
     }
 
     /// For a command that runs once: being told to terminate cancels it in order, as Ctrl-C does.

@@ -5,6 +5,7 @@ mod environment;
 mod model;
 mod paths;
 mod raw;
+mod router;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -15,6 +16,7 @@ use std::time::Duration;
 pub use environment::Environment;
 pub use model::{ApiKey, ModelConfig, Prices, ToolStyle};
 pub use paths::Paths;
+pub use router::{EmbedderChoice, EvalConfig, HubConfig, RouterConfig};
 
 use crate::protocol::text::did_you_mean;
 
@@ -44,6 +46,9 @@ pub struct Config {
     /// In order of precedence.
     pub skill_dirs: Vec<SkillDir>,
     pub workers: WorkerLimits,
+    pub router: RouterConfig,
+    pub eval: EvalConfig,
+    pub hub: HubConfig,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -131,6 +136,9 @@ impl Config {
                 max: raw.workers.max,
                 idle: seconds(raw.workers.idle_seconds).ok_or("[workers] `idle_seconds` must be above 0")?,
             },
+            router: RouterConfig::resolve(raw.router, &models, &paths)?,
+            eval: EvalConfig::resolve(raw.eval)?,
+            hub: HubConfig::of(&environment, &paths),
             agents: raw.agents,
             paths,
             environment,

@@ -62,6 +62,26 @@ pub struct ModelConfig {
     pub extra: Object,
 }
 
+/// OpenAI's address, with no key.
+impl Default for ModelConfig {
+    fn default() -> Self {
+        Self {
+            #[expect(clippy::expect_used, reason = "a constant that every test of a default model parses")]
+            base_url: Url::parse(OPENAI_URL).expect("a valid address"),
+            name: None,
+            api_key: None,
+            tools: ToolStyle::Auto,
+            context_tokens: DEFAULT_CONTEXT_TOKENS,
+            max_tokens: None,
+            temperature: None,
+            timeout: Duration::from_secs_f64(DEFAULT_TIMEOUT_SECONDS),
+            retries: DEFAULT_RETRIES,
+            prices: None,
+            extra: Object::new(),
+        }
+    }
+}
+
 impl ModelConfig {
     pub(super) fn resolve(raw: raw::Model, environment: &Environment) -> Result<Self, String> {
         let api_key = match raw.api_key_env {

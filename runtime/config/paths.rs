@@ -17,7 +17,9 @@ pub struct Paths {
     pub state: PathBuf,
     /// Where scripts start.
     pub workspace: PathBuf,
-    /// Snapshots of versions. Safe to delete.
+    /// Suites, corrections, calibration, baselines and cached replies. Committed.
+    pub eval: PathBuf,
+    /// Snapshots of versions, and sentence vectors. Safe to delete.
     pub cache: PathBuf,
     /// Holds each skill's `SKILL_DATA_DIR`.
     pub data: PathBuf,
@@ -31,6 +33,7 @@ impl Paths {
         Ok(Self {
             state: root.join(STATE_DIR),
             workspace: root.join("workspace"),
+            eval: root.join("eval"),
             cache: user.cache_dir().join("skilldeck"),
             data: user.data_dir().join("skilldeck/projects"),
             root,

@@ -19,6 +19,34 @@ pub struct Config {
     pub agents: BTreeMap<String, AgentConfig>,
     pub skills: Skills,
     pub workers: Workers,
+    pub router: Router,
+    pub eval: Eval,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Router {
+    pub embedder: String,
+    pub abstain_below: f32,
+}
+
+impl Default for Router {
+    fn default() -> Self {
+        Self { embedder: "auto".into(), abstain_below: 0.5 }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Eval {
+    pub tolerance: f64,
+    pub concurrency: NonZeroUsize,
+}
+
+impl Default for Eval {
+    fn default() -> Self {
+        Self { tolerance: 0.0, concurrency: const { NonZeroUsize::new(4).unwrap() } }
+    }
 }
 
 #[derive(Default, Deserialize)]

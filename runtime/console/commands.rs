@@ -18,6 +18,8 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "help", arguments: "", help: "Show this list" },
     Command { name: "skills", arguments: "[SKILL]", help: "List the skills, or show one" },
     Command { name: "run", arguments: "SKILL [JSON | name=value…]", help: "Call a skill with no model" },
+    Command { name: "why", arguments: "[SKILL]", help: "Tell how the last turn chose, or where a skill dropped out" },
+    Command { name: "wrong", arguments: "SKILL | none", help: "Say what the last turn needed; the router learns it" },
     Command { name: "enable", arguments: "SKILL", help: "Put a skill back in service" },
     Command { name: "disable", arguments: "SKILL", help: "Take a skill out of service" },
     Command { name: "model", arguments: "[ALIAS]", help: "Show the models, or switch to one" },
@@ -49,6 +51,16 @@ impl Console {
             }
             ("run" | "enable" | "disable", "") => {
                 return Err(Error::Invalid(format!("/{name} needs a skill's name; /skills lists them")));
+            }
+            ("why", "") => Stream::Out.print(report::selection::trace(self.chat.last_turn()?)),
+            ("why", skill) => Stream::Out.print([report::selection::explanation(&self.chat.why(skill)?)]),
+            ("wrong", "") => {
+                return Err(Error::Invalid("say which skill the last turn needed, or `/wrong none`".into()));
+            }
+            ("wrong", skills) => {
+                let skills: Vec<String> =
+                    skills.split([' ', ',', '，']).filter(|name| !name.is_empty()).map(str::to_owned).collect();
+                print_notice(report::selection::correction(&self.chat.correct(&skills)?));
             }
             ("run", _) => self.run_skill(rest).await?,
             ("enable" | "disable", skill) => {

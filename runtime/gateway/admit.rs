@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::{Call, Inner, Redactor, bundled, cancelled};
 use crate::config::Paths;
-use crate::protocol::text::quoted_list;
 use crate::protocol::{CallError, CallRequest, Confirmation, ErrorCode, Mode, SideEffect};
 use crate::registry::Version;
 
@@ -57,16 +56,7 @@ impl Inner {
                 |reason| CallError::new(ErrorCode::NotReady, format!("`{}` is not ready: {reason}", skill.name));
             self.executor.readiness(skill).map_err(not_ready)?;
         }
-        skill.parameters.complete(&mut call.record.input).map_err(|fault| {
-            match skill.parameters.properties().count() {
-                0 => invalid(fault),
-                _ => invalid(format!(
-                    "{fault} (`{}` takes {})",
-                    skill.name,
-                    quoted_list(skill.parameters.properties().map(|(name, _)| name))
-                )),
-            }
-        })?;
+        skill.accept(&mut call.record.input).map_err(invalid)?;
 
         let mut subject = None;
         if let Some(name) = bundled::subject_name(skill, &call.record.input) {

@@ -1,6 +1,7 @@
-//! Chat back ends behind one trait. Whatever a server's habits, a [`Reply`] comes out clean: reasoning
+//! Chat and embedding back ends. Whatever a server's habits, a [`Reply`] comes out clean: reasoning
 //! apart from the answer, and calls whole or marked as malformed. Nothing here knows what a skill is.
 
+pub mod embed;
 mod error;
 mod openai;
 mod reply;
@@ -12,8 +13,9 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 pub use error::ModelError;
-pub use openai::OpenAiModel;
+pub use openai::{EndpointEmbedder, OpenAiModel};
 
+use crate::config::{ModelConfig, ToolStyle};
 use crate::protocol::text::estimate_tokens;
 use crate::protocol::{Message, Object, ToolCall, Usage};
 
@@ -46,6 +48,16 @@ pub struct Profile {
 }
 
 impl Profile {
+    pub fn of(config: &ModelConfig) -> Self {
+        Self {
+            name: config.name.clone().unwrap_or_else(|| "the server's model".into()),
+            endpoint: config.endpoint().to_owned(),
+            staged: config.tools == ToolStyle::Staged,
+            reply_tokens: config.max_tokens,
+            context_tokens: config.context_tokens.into(),
+        }
+    }
+
     pub fn context_tokens(&self) -> usize {
         self.context_tokens.load(Ordering::Relaxed)
     }
@@ -84,7 +96,8 @@ impl Tool {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Reply {
     pub text: String,
     pub calls: Vec<ToolCall>,

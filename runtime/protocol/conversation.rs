@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString};
 
-use super::{CallError, Envelope, ExecutionId, Message, Status};
+use super::{CallError, Envelope, ExecutionId, Message, Reselection, Selection, Status};
 
 pub type ConversationId = uuid::Uuid;
 
@@ -53,6 +53,8 @@ pub enum Stop {
     StepLimit,
     /// The model still wanted a skill after its last re-selection.
     ReselectionLimit,
+    /// An eval wanted only the choice, and has it.
+    Selected,
     Cancelled,
     Failed,
 }
@@ -66,32 +68,6 @@ pub struct TurnCall {
     pub error: Option<CallError>,
     pub execution_id: ExecutionId,
     pub duration_ms: f64,
-}
-
-/// How a turn came to its skills.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Selection {
-    pub offered: Vec<String>,
-    /// How many skills did not fit and could be reached only by search.
-    pub withheld: usize,
-    /// The router's best matches, if it was asked.
-    pub ranked: Vec<Ranked>,
-    pub chosen: Vec<String>,
-    pub reselections: Vec<Reselection>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ranked {
-    pub skill: String,
-    pub score: f32,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reselection {
-    /// The choice that was given up.
-    pub skill: String,
-    pub reason: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

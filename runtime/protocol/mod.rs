@@ -6,18 +6,20 @@ mod envelope;
 mod execution;
 mod message;
 mod problem;
+mod progress;
+mod selection;
 mod skill;
 pub(crate) mod text;
 mod version;
 
 pub use call::{CallContext, CallRequest, CallSkill, Confirm, Confirmation, Mode, Rights};
-pub use conversation::{
-    Conversation, ConversationId, Event, Ranked, Reselection, Selection, Stop, Turn, TurnCall, Usage,
-};
+pub use conversation::{Conversation, ConversationId, Event, Stop, Turn, TurnCall, Usage};
 pub use envelope::{CallError, Envelope, ErrorCode, Status};
 pub use execution::{Execution, ExecutionFilter, ExecutionId};
 pub use message::{Message, ToolCall};
 pub use problem::{Problem, Severity};
+pub use progress::{OnProgress, Progress};
+pub use selection::{Correction, Doubt, Excluded, Ranked, Reselection, Route, Selection, Stage};
 pub use skill::{SideEffect, SkillKind, SkillStatus};
 pub(crate) use version::{Bundle, BundledFile, FolderRecord, Import};
 pub use version::{VersionInfo, VersionRef};

@@ -1,6 +1,12 @@
 //! Text as index terms. Chinese has no spaces, so its terms are characters and pairs of them.
 
+use std::hash::BuildHasher;
+
 use rust_stemmers::{Algorithm, Stemmer};
+use rustc_hash::FxBuildHasher;
+
+/// The hash of a term or of a run of characters.
+pub type Token = u64;
 
 const STOP_WORDS: &[&str] = &[
     "a", "about", "am", "an", "and", "any", "are", "as", "at", "be", "been", "but", "by", "can", "could", "did", "do",
@@ -10,7 +16,7 @@ const STOP_WORDS: &[&str] = &[
     "with", "would", "you", "your",
 ];
 
-pub fn is_cjk(character: char) -> bool {
+fn is_cjk(character: char) -> bool {
     matches!(character, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
 }
 
@@ -30,28 +36,79 @@ pub fn split_name(name: &str) -> String {
     split
 }
 
-/// Runs of letters and digits in lower case, broken where the script changes to or from CJK.
-pub fn runs(text: &str) -> Vec<Vec<char>> {
-    let letters: Vec<char> = text.to_lowercase().chars().collect();
+/// Lower case, with full-width letters and digits as their ordinary selves.
+fn letters(text: &str) -> Vec<char> {
+    let narrow = |letter: char| match letter {
+        '！'..='～' => char::from_u32(u32::from(letter) - 0xfee0).unwrap_or(letter),
+        _ => letter,
+    };
+    text.chars().map(narrow).flat_map(char::to_lowercase).collect()
+}
+
+/// Runs of letters and digits, broken where the script changes to or from CJK.
+fn runs(letters: &[char]) -> impl Iterator<Item = &[char]> {
     let same_run = |a: &char, b: &char| a.is_alphanumeric() && b.is_alphanumeric() && is_cjk(*a) == is_cjk(*b);
-    letters.chunk_by(same_run).filter(|run| run[0].is_alphanumeric()).map(<[char]>::to_vec).collect()
+    letters.chunk_by(same_run).filter(|run| run[0].is_alphanumeric())
+}
+
+fn windows(run: &[char], sizes: std::ops::RangeInclusive<usize>) -> impl Iterator<Item = Token> {
+    sizes.flat_map(|size| run.windows(size)).map(|window| FxBuildHasher.hash_one(window))
 }
 
 /// Stems, without stop words or bare numbers.
-pub fn terms(text: &str) -> Vec<String> {
+pub fn terms(text: &str) -> Vec<Token> {
     let stemmer = Stemmer::create(Algorithm::English);
     let mut terms = Vec::new();
-    for run in runs(text) {
+    for run in runs(&letters(text)) {
         if is_cjk(run[0]) {
-            terms.extend(run.windows(1).chain(run.windows(2)).map(String::from_iter));
+            terms.extend(windows(run, 1..=2));
             continue;
         }
         let word = String::from_iter(run);
         if STOP_WORDS.binary_search(&&*word).is_err() && !word.chars().all(char::is_numeric) {
-            terms.push(stemmer.stem(&word).into_owned());
+            terms.push(FxBuildHasher.hash_one(stemmer.stem(&word)));
         }
     }
     terms
+}
+
+/// Runs of three to five characters within a word and its edges.
+pub fn grams(text: &str) -> Vec<Token> {
+    let mut grams = Vec::new();
+    for run in runs(&letters(text)) {
+        match is_cjk(run[0]) {
+            true => grams.extend(windows(run, 1..=2)),
+            false => grams.extend(windows(&[&[' '], run, &[' ']].concat(), 3..=5)),
+        }
+    }
+    grams
+}
+
+/// The same for two requests that differ only in case, spacing and punctuation.
+pub fn fingerprint(request: &str) -> String {
+    let kept: String = letters(request).into_iter().filter(|letter| letter.is_alphanumeric()).collect();
+    if kept.is_empty() { request.trim().to_owned() } else { kept }
+}
+
+/// Whether much of `text` is in a script that an English model cannot read.
+pub fn is_foreign(text: &str) -> bool {
+    let (mut foreign, mut all) = (0, 0);
+    for letter in text.chars().filter(|letter| letter.is_alphabetic()) {
+        // One Chinese character says about as much as three letters.
+        let weight = if is_cjk(letter) { 3 } else { 1 };
+        all += weight;
+        foreign += if letter > '\u{24f}' { weight } else { 0 };
+    }
+    foreign > 3 && foreign * 4 >= all
+}
+
+/// Whether a tenth of the texts are foreign, or a third have accents, as in most languages written in Latin letters.
+pub fn are_foreign<'a>(texts: impl ExactSizeIterator<Item = &'a str> + Clone) -> bool {
+    let has_accents =
+        |text: &&str| text.chars().any(|letter| letter.is_alphabetic() && ('\u{c0}'..='\u{24f}').contains(&letter));
+    let total = texts.len().max(1);
+    texts.clone().filter(|text| is_foreign(text)).count() * 10 >= total
+        || texts.filter(has_accents).count() * 3 >= total
 }
 
 #[cfg(test)]
@@ -61,7 +118,17 @@ mod tests {
     #[test]
     fn mixed_text_gives_stems_and_pairs() {
         assert!(STOP_WORDS.is_sorted());
-        assert_eq!(terms("Shipping 3 of the 天气API"), ["ship", "天", "气", "天气", "api"]);
+        assert_eq!(terms("Shipping 3 of the 天气ＡＰＩ"), [terms("ships"), terms("天气"), terms("api")].concat());
+        assert_eq!(terms("天气").len(), 3);
         assert_eq!(split_name("getUserID_v2-HTTPServer"), "get User ID v2 HTTP Server");
+    }
+
+    #[test]
+    fn a_few_foreign_letters_do_not_make_a_text_foreign() {
+        assert!(is_foreign("帮我 review 这个 pull request") && is_foreign("Который час"));
+        assert!(
+            !is_foreign("What is π times 2 in the café?")
+                && !is_foreign("Book the next train from London to 北京 please")
+        );
     }
 }

@@ -66,6 +66,14 @@ pub fn not_ready(skill: &Skill, document: &Path, reason: &str) -> Problem {
     Remark::warning(line, format!("not ready: {reason}")).at(&skill.name, document)
 }
 
+pub fn confusable(skill: &Skill, document: &Path, other: &str) -> Problem {
+    let message = format!(
+        "`{}` is easily confused with `{other}`; say in each description when to use that one and not the other",
+        skill.name
+    );
+    Remark::note(skill.line_of("description"), message).at(&skill.name, document)
+}
+
 /// Disagreements between SKILL.md and the code.
 pub fn code(skill: &Skill, report: &Report) -> Vec<Problem> {
     let mut problems = Vec::new();

@@ -19,6 +19,8 @@ const BEHAVIOUR_KEYS: &[&str] = &[
     "secrets",
     "mock",
     "enabled",
+    "pinned",
+    "manual",
     "background",
     "script",
     "http",
@@ -42,6 +44,7 @@ pub fn canonical_key(written: &str) -> String {
     match &*key {
         "return_schema" | "output_schema" => "output".into(),
         "input_schema" => "parameters".into(),
+        "manual_only" | "disable_model_invocation" => "manual".into(),
         "side_effects" => "side_effect".into(),
         known if known_keys().any(|key| key == known) => key,
         _ => written.trim().into(),

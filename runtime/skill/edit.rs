@@ -1,10 +1,15 @@
 //! Changes one key of a SKILL.md and leaves every other byte as its author wrote it.
 
+use std::fs::Permissions;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::document::{self, Dialect};
+use serde_json::Value;
+
+use super::document::{self, Dialect, Field};
 use super::folder::read_document;
+use super::yaml;
 
 /// `value` is one line of YAML; `None` removes the key.
 pub fn set_key(path: &Path, key: &str, value: Option<&str>) -> Result<(), String> {
@@ -13,10 +18,70 @@ pub fn set_key(path: &Path, key: &str, value: Option<&str>) -> Result<(), String
     if after == before {
         return Ok(());
     }
-    replace_atomically(path, &after).map_err(|error| format!("cannot write this file: {error}"))
+    replace_file(path, &after).map_err(|error| format!("cannot write this file: {error}"))
 }
 
 fn with_key(text: &str, key: &str, value: Option<&str>) -> Result<String, String> {
+    let entry = |dialect, _: &str| value.map(|value| format!("{}{value}\n", opening(dialect, key)));
+    rewrite(text, key, entry, |field| field.map(|field| &*field.typed) == value)
+}
+
+pub fn with_description(text: &str, description: &str) -> Result<String, String> {
+    let entry =
+        |dialect, _: &str| Some(format!("{}{}\n", opening(dialect, "description"), spell(dialect, description)));
+    rewrite(text, "description", entry, |field| field.is_some_and(|field| field.value == description))
+}
+
+/// Adds requests after the examples that are there, in their style.
+pub fn with_examples(text: &str, requests: &[String]) -> Result<String, String> {
+    let before =
+        document::parse(text).ok().and_then(|parsed| parsed.fields.into_iter().find(|field| field.key == "examples"));
+    let before = match before.map(|field| field.value).unwrap_or_default() {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        single => vec![single],
+    };
+    let entry = |dialect, existing: &str| {
+        let item = existing.lines().find(|line| line.trim_start().starts_with("- "));
+        let lead = match (dialect, item) {
+            (Dialect::Sections, _) if existing.contains("###") || existing.contains("Input:") => {
+                "\n### Example\nRequest: ".to_owned()
+            }
+            (_, Some(item)) => format!("{}- ", &item[..item.len() - item.trim_start().len()]),
+            (Dialect::Sections, None) => "- ".to_owned(),
+            (Dialect::Yaml { .. }, None) => "  - ".to_owned(),
+        };
+        let kept = match item.is_some() || lead.contains("###") {
+            true => existing.to_owned(),
+            false => before.iter().fold(format!("{}\n", opening(dialect, "examples").trim_end()), |text, item| {
+                format!("{text}{lead}{item}\n")
+            }),
+        };
+        let spelling = if lead.contains("###") { Dialect::Sections } else { Dialect::Yaml { end: 0 } };
+        Some(requests.iter().fold(kept, |text, request| format!("{text}{lead}{}\n", spell(spelling, request))))
+    };
+    let has_all = |items: &Vec<Value>| items.starts_with(&before) && items.len() == before.len() + requests.len();
+    rewrite(text, "examples", entry, |field| field.and_then(|field| field.value.as_array()).is_some_and(has_all))
+}
+
+fn opening(dialect: Dialect, key: &str) -> String {
+    if dialect == Dialect::Sections { format!("\n## {}\n", key.to_uppercase()) } else { format!("{key}: ") }
+}
+
+/// One line of text, in quotes if YAML needs them.
+fn spell(dialect: Dialect, text: &str) -> String {
+    let is_plain = dialect == Dialect::Sections || yaml::parse(&format!("- {text}")).is_ok_and(|list| list[0] == text);
+    if is_plain { text.to_owned() } else { Value::from(text).to_string() }
+}
+
+/// `entry` is given the key's present lines, and returns those to stand in their place. The result is
+/// read back, because a header written as one flow map, say, has no line to change.
+fn rewrite(
+    text: &str,
+    key: &str,
+    entry: impl FnOnce(Dialect, &str) -> Option<String>,
+    is_as_meant: impl FnOnce(Option<&Field>) -> bool,
+) -> Result<String, String> {
     let parsed = document::parse(text).map_err(|fault| format!("line {}: {}", fault.line, fault.message))?;
     let (bom, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
@@ -26,39 +91,44 @@ fn with_key(text: &str, key: &str, value: Option<&str>) -> Result<String, String
         last.push_str(newline);
     }
 
-    let existing = parsed.fields.iter().find(|field| field.key == key).map(|field| field.lines.clone());
-    let (place, entry) = match parsed.dialect {
-        Dialect::Yaml { end } => (existing.unwrap_or(end..end), value.map(|value| format!("{key}: {value}{newline}"))),
-        Dialect::Sections => {
-            let with_gap = |section: std::ops::Range<usize>| match section.start.checked_sub(1) {
-                Some(above) if lines[above].trim().is_empty() => above..section.end,
-                _ => section,
-            };
-            let section = |value| format!("{newline}## {}{newline}{value}{newline}", key.to_uppercase());
-            (existing.map_or(lines.len()..lines.len(), with_gap), value.map(section))
-        }
-    };
-    lines.splice(place, entry);
+    let place =
+        match (parsed.fields.iter().find(|field| field.key == key).map(|field| field.lines.clone()), parsed.dialect) {
+            // A section goes with the blank line above it.
+            (Some(section), Dialect::Sections) if section.start > 0 && lines[section.start - 1].trim().is_empty() => {
+                section.start - 1..section.end
+            }
+            (Some(existing), _) => existing,
+            (None, Dialect::Yaml { end }) => end..end,
+            (None, Dialect::Sections) => lines.len()..lines.len(),
+        };
+    let entry = entry(parsed.dialect, &lines[place.clone()].concat().replace("\r\n", "\n"));
+    lines.splice(place, entry.map(|entry| entry.replace('\n', newline)));
     let joined = lines.concat();
     let edited = format!("{bom}{}", if ended { &joined } else { joined.strip_suffix(newline).unwrap_or(&joined) });
 
-    // A header written as one flow map, say, has no line to change.
+    let others = |fields: &[Field]| {
+        fields.iter().filter(|field| field.key != key).map(|field| field.key.clone()).collect::<Vec<_>>()
+    };
     let took_effect = document::parse(&edited).is_ok_and(|reread| {
-        let others = |fields: &[document::Field]| fields.iter().filter(|field| field.key != key).count();
-        let written = reread.fields.iter().find(|field| field.key == key).map(|field| &*field.typed);
-        written == value && others(&reread.fields) == others(&parsed.fields)
+        is_as_meant(reread.fields.iter().find(|field| field.key == key))
+            && others(&reread.fields) == others(&parsed.fields)
     });
     took_effect
         .then_some(edited)
         .ok_or_else(|| format!("cannot change `{key}` safely in a header of this shape; edit it by hand"))
 }
 
-/// Through a link, so that a linked SKILL.md stays linked.
-fn replace_atomically(path: &Path, text: &str) -> std::io::Result<()> {
-    let real = path.canonicalize()?;
-    let mut file = tempfile::Builder::new().prefix(".skilldeck-").tempfile_in(real.parent().unwrap_or(&real))?;
+/// The file is never seen half written. One that is a link stays a link, and keeps its permissions.
+pub fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = real.parent().unwrap_or(&real);
+    std::fs::create_dir_all(folder)?;
+    let as_umask_allows = Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new().prefix(".skilldeck-").permissions(as_umask_allows).tempfile_in(folder)?;
+    if let Ok(existing) = real.metadata() {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
     file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(real.metadata()?.permissions())?;
     file.as_file().sync_all()?;
     file.persist(&real)?;
     Ok(())
@@ -66,7 +136,25 @@ fn replace_atomically(path: &Path, text: &str) -> std::io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::with_key;
+    use super::*;
+
+    #[test]
+    fn examples_are_added_in_the_style_that_is_there() {
+        for (text, expected) in [
+            (
+                "name: a\nexamples:\n- old # mine\ntags: x\n",
+                "name: a\nexamples:\n- old # mine\n- \"note: 买\"\ntags: x\n",
+            ),
+            ("name: a\nexamples: [old]\n", "name: a\nexamples:\n  - \"old\"\n  - \"note: 买\"\n"),
+            ("## NAME\na\n", "## NAME\na\n\n## EXAMPLES\n- \"note: 买\"\n"),
+            (
+                "## NAME\na\n## EXAMPLES\n### One\nInput: {}\n",
+                "## NAME\na\n## EXAMPLES\n### One\nInput: {}\n\n### Example\nRequest: note: 买\n",
+            ),
+        ] {
+            assert_eq!(with_examples(text, &["note: 买".into()]).unwrap(), expected);
+        }
+    }
 
     #[test]
     fn adding_a_key_and_removing_it_restores_the_file() {

@@ -12,7 +12,7 @@ pub(crate) mod scaffold;
 mod schema;
 mod script;
 mod sections;
-mod yaml;
+pub(crate) mod yaml;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::Path;
@@ -24,6 +24,7 @@ use serde_json::Value;
 pub use schema::Schema;
 pub use script::{Entry, Function, Language};
 
+use crate::protocol::text::quoted_list;
 use crate::protocol::{Object, Problem, Severity, SideEffect, SkillKind};
 
 /// Providers refuse a longer description, so a model sees no more than this.
@@ -51,6 +52,10 @@ pub struct Skill {
     pub optional_secrets: Vec<String>,
     pub mock: Option<Value>,
     pub enabled: bool,
+    /// Offered to the model in every turn, however large the catalogue.
+    pub pinned: bool,
+    /// Never offered to a model; a person can still run it.
+    pub manual: bool,
     pub run: Run,
     /// The Markdown after the header.
     pub body: String,
@@ -103,6 +108,20 @@ impl Skill {
         resolve::skill(document::parse(text)?, folder, files)
     }
 
+    /// A skill that is only a header, as an eval suite's own catalogue has.
+    pub(crate) fn from_header(header: Object) -> Result<Self, Remark> {
+        let field =
+            |(key, value): (String, Value)| document::Field { key, typed: value.to_string(), value, lines: 0..0 };
+        let fields = header.into_iter().map(field).collect();
+        let document = document::Document {
+            dialect: document::Dialect::Sections,
+            fields,
+            body: String::new(),
+            remarks: Vec::new(),
+        };
+        resolve::skill(document, "", Vec::new()).map(|(skill, _)| skill)
+    }
+
     pub fn kind(&self) -> SkillKind {
         match self.run {
             Run::Function(_) | Run::Command(_) | Run::NoCode(_) => SkillKind::Script,
@@ -126,6 +145,16 @@ impl Skill {
             Run::Function(Function { entry: Entry::Module(module), .. }) => module.split('.').next(),
             _ => None,
         }
+    }
+
+    /// Fills in the defaults and validates. The error names the field, and what the skill takes.
+    pub(crate) fn accept(&self, params: &mut Value) -> Result<(), String> {
+        self.parameters.complete(params).map_err(|fault| {
+            match quoted_list(self.parameters.properties().map(|(name, _)| name)) {
+                names if names.is_empty() => fault,
+                names => format!("{fault} (`{}` takes {names})", self.name),
+            }
+        })
     }
 
     /// Compiles the schemas, which parsing leaves until they are needed.

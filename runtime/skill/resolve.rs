@@ -45,6 +45,8 @@ pub fn skill(document: Document, folder: &str, files: Vec<String>) -> Result<(Sk
         secrets: secrets.iter().map(|name| name.trim_end_matches('?').to_owned()).collect(),
         mock: keys.take("mock").map(|field| field.value),
         enabled: keys.governing("enabled", yes_or_no)?.unwrap_or(true),
+        pinned: keys.governing("pinned", yes_or_no)?.unwrap_or(false),
+        manual: keys.governing("manual", yes_or_no)?.unwrap_or(false),
         other_keys: keys.others()?,
         body: document.body,
         name,

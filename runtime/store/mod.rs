@@ -6,6 +6,7 @@ mod conversations;
 mod executions;
 mod migrate;
 mod sqlite;
+mod vectors;
 mod versions;
 
 use std::fs::{DirBuilder, OpenOptions};
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 pub use executions::LEASE;
 use sqlite::Sqlite;
+pub use vectors::{VectorCache, VectorKey};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
@@ -46,7 +48,7 @@ impl Store {
         let path = state_dir.join("skilldeck.db");
         create_privately(state_dir, &path).map_err(|cause| StoreError::failed(&path, cause))?;
         let process = format!("{}@{}", std::process::id(), jiff::Timestamp::now().as_microsecond());
-        Ok(Self { db: Arc::new(Sqlite::open(path).await?), process: process.into() })
+        Ok(Self { db: Arc::new(Sqlite::open(path, migrate::PROJECT).await?), process: process.into() })
     }
 
     pub(crate) async fn project_id(&self) -> Result<String, StoreError> {

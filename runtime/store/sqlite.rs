@@ -46,11 +46,11 @@ pub struct Sqlite {
 }
 
 impl Sqlite {
-    pub async fn open(path: PathBuf) -> Result<Self, StoreError> {
+    pub async fn open(path: PathBuf, migrations: &'static [&str]) -> Result<Self, StoreError> {
         let (jobs, queue) = mpsc::channel();
         let (opened, outcome) = oneshot::channel();
         let file = path.clone();
-        let serve = move || match open_for_writing(&file) {
+        let serve = move || match open_for_writing(&file, migrations) {
             Ok(mut connection) => {
                 let _ = opened.send(Ok(()));
                 write_until_closed(&mut connection, &queue);
@@ -129,7 +129,7 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-fn open_for_writing(path: &Path) -> Result<Connection, StoreError> {
+fn open_for_writing(path: &Path, migrations: &[&str]) -> Result<Connection, StoreError> {
     let open = || -> rusqlite::Result<Connection> {
         let connection = connect(path)?;
         enter_wal_mode(&connection)?;
@@ -141,7 +141,7 @@ fn open_for_writing(path: &Path) -> Result<Connection, StoreError> {
         Ok(connection)
     };
     let mut connection = open().map_err(|cause| StoreError::failed(path, cause))?;
-    migrate::to_latest(&mut connection, path)?;
+    migrate::to_latest(&mut connection, path, migrations)?;
     Ok(connection)
 }
 

@@ -1,5 +1,6 @@
 //! Asks the person at the terminal whether a call may go ahead.
 
+use std::io::IsTerminal;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -22,15 +23,9 @@ pub struct Person {
 impl Confirm for Person {
     async fn confirm(&self, question: Confirmation<'_>) -> bool {
         let _paused = Paused::new(&self.screen);
-        let _echo = Echo::set(true);
-        // Only a key pressed after the question has been seen can answer it.
-        let _ = tcflush(stdin(), QueueSelector::IFlush);
         Stream::Err.print(describe(question));
-        let choices = if question.declared { "[y/N]" } else { "[y/N/r]" };
-        Stream::Err.print_unfinished(&Line::new(BOLD, format!("Run it? {choices} ")));
-
-        match &*read_line().await.trim().to_lowercase() {
-            "y" | "yes" | "是" | "好" => true,
+        match &*answer_to("Run it?", if question.declared { "[y/N]" } else { "[y/N/r]" }).await {
+            yes if is_yes(yes) => true,
             "r" if !question.declared => {
                 match self.runtime.set_side_effect(question.skill, SideEffect::Readonly).await {
                     Ok(()) => print_notice(format!("Saved `side_effect: readonly` for {}.", question.skill)),
@@ -41,6 +36,27 @@ impl Confirm for Person {
             _ => false,
         }
     }
+}
+
+pub fn person_is_present() -> bool {
+    std::io::stdin().is_terminal() && Stream::Err.is_terminal()
+}
+
+/// No, if there is nobody to ask.
+pub async fn agrees(question: &str) -> bool {
+    person_is_present() && is_yes(&answer_to(question, "[y/N]").await)
+}
+
+fn is_yes(answer: &str) -> bool {
+    matches!(answer, "y" | "yes" | "是" | "好")
+}
+
+async fn answer_to(question: &str, choices: &str) -> String {
+    let _echo = Echo::set(true);
+    // Only a key pressed after the question has been seen can answer it.
+    let _ = tcflush(stdin(), QueueSelector::IFlush);
+    Stream::Err.print_unfinished(&Line::new(BOLD, format!("{question} {choices} ")));
+    read_line().await.trim().to_lowercase()
 }
 
 /// The arguments are shown whole, with anything invisible spelt out.

@@ -5,6 +5,7 @@ mod confirm;
 mod line;
 mod markdown;
 pub mod params;
+pub mod progress;
 pub mod report;
 mod screen;
 mod session;
@@ -16,6 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
+pub use confirm::agrees;
 pub use line::Line;
 #[cfg(feature = "console")]
 pub use markdown::Markdown;
@@ -71,7 +73,17 @@ impl Stream {
 
     /// Indented at a terminal, and one line otherwise.
     pub fn print_json(self, value: &impl Serialize) {
-        let json = if self.is_terminal() { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };
+        match self.is_terminal() {
+            true => self.write_json(serde_json::to_string_pretty(value)),
+            false => self.print_json_line(value),
+        }
+    }
+
+    pub fn print_json_line(self, value: &impl Serialize) {
+        self.write_json(serde_json::to_string(value));
+    }
+
+    fn write_json(self, json: serde_json::Result<String>) {
         self.write(&(line::escape_json(&json.unwrap_or_default()) + "\n"));
     }
 

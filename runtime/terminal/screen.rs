@@ -72,8 +72,7 @@ impl Screen {
                 outcome(call.map(|call| call.title).unwrap_or_default(), envelope)
             }
             Event::Reselecting(setback) => {
-                let line = Line::new(CAUTION, "↻ ")
-                    .and(DIM, format!("choosing again after {}: {}", setback.skill, setback.reason));
+                let line = Line::new(CAUTION, "↻ ").and(DIM, format!("choosing again: {}", setback.reason));
                 self.end_reply().into_iter().chain([line.clip(Self::size().0)]).collect()
             }
             Event::Notice(notice) => Line::all(DIM, notice),

@@ -1,14 +1,13 @@
 //! Runs a turn or a call for someone at this process's terminal, if there is one: live output,
 //! confirmations, and Ctrl-C.
 
-use std::io::IsTerminal;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::confirm::{Echo, Person};
+use super::confirm::{Echo, Person, person_is_present};
 use super::screen::Screen;
 use super::{Line, PLAIN, Stream, print_error, print_notice, print_warning};
 use crate::app::{Chat, Error, Runtime};
@@ -41,7 +40,7 @@ impl Session {
         }
         let limits = self.runtime.config().limits;
         match turn.stop {
-            Stop::Answered => {}
+            Stop::Answered | Stop::Selected => {}
             Stop::Cancelled => print_notice("Cancelled."),
             Stop::Length => print_warning("the answer is incomplete: the model reached its limit of tokens"),
             Stop::StepLimit => print_error(format!(
@@ -69,7 +68,7 @@ impl Session {
     fn context(&self, screen: &Arc<Mutex<Screen>>) -> CallContext {
         let mut context = CallContext { cancel: self.stop.child_token(), ..CallContext::new(self.caller) };
         context.rights.writes_confirmed = self.writes_confirmed;
-        match std::io::stdin().is_terminal() && Stream::Err.is_terminal() {
+        match person_is_present() {
             true => context.confirm_with(Arc::new(Person { runtime: self.runtime.clone(), screen: screen.clone() })),
             false => context,
         }

@@ -62,9 +62,10 @@ impl Project {
 
     /// `more` follows the keys of `[model]`, so it may add to them before it opens another table.
     pub fn configure(&self, more: &str) {
+        let router = if more.contains("[router]") { "" } else { "[router]\nembedder = 'none'" };
         self.write(
             "config.toml",
-            format!("[model]\nbase_url = \"{}\"\nname = \"scripted\"\n{more}\n", self.model.url()),
+            format!("[model]\nbase_url = \"{}\"\nname = \"scripted\"\n{more}\n{router}", self.model.url()),
         );
     }
 
@@ -99,7 +100,12 @@ impl Project {
     }
 
     pub fn environment(&self) -> Vec<(&'static str, String)> {
-        vec![("PATH", PATH.clone()), ("HOME", self.dir.path().join("home").display().to_string())]
+        // Offline, so that no test downloads a model by accident.
+        vec![
+            ("PATH", PATH.clone()),
+            ("HF_HUB_OFFLINE", "1".into()),
+            ("HOME", self.dir.path().join("home").display().to_string()),
+        ]
     }
 
     pub fn binary(&self, args: &[&str]) -> Command {

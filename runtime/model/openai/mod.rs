@@ -1,6 +1,7 @@
 //! Any server that speaks OpenAI's chat completions, streamed.
 
 mod assemble;
+mod embeddings;
 mod framing;
 mod request;
 mod transport;
@@ -15,6 +16,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use assemble::Assembler;
+pub use embeddings::EndpointEmbedder;
 use request::Dialect;
 use transport::Client;
 
@@ -39,13 +41,7 @@ pub struct OpenAiModel {
 
 impl OpenAiModel {
     pub fn new(config: ModelConfig, prompts: Prompts) -> Result<Self, ModelError> {
-        let profile = Profile {
-            name: config.name.clone().unwrap_or_else(|| "the server's model".into()),
-            endpoint: config.endpoint().to_owned(),
-            staged: config.tools == ToolStyle::Staged,
-            reply_tokens: config.max_tokens,
-            context_tokens: config.context_tokens.into(),
-        };
+        let profile = Profile::of(&config);
         let dialect = Dialect { tools_in_prompt: config.tools == ToolStyle::Prompt, ..Dialect::default() };
         Ok(Self {
             client: transport::client(&config)?,

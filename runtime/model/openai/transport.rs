@@ -1,6 +1,5 @@
 //! HTTP under async-openai: the key, deadlines, bounded backoff, and what each status means.
 
-use std::error::Error;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +15,7 @@ use url::{Host, Url};
 use super::framing;
 use crate::config::{ApiKey, ModelConfig};
 use crate::model::ModelError;
-use crate::model::error::ServerFault;
+use crate::model::error::{ServerFault, root_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
@@ -227,10 +226,6 @@ fn parse_retry_after(value: &str) -> Option<Duration> {
         Some(date.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
     };
     value.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(until_date)
-}
-
-fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)
 }
 
 /// Servers quote a key back when they refuse it, and errors are stored.

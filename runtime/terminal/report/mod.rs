@@ -1,5 +1,7 @@
 //! Skills, problems and records, laid out for reading.
 
+pub mod selection;
+
 use std::sync::Arc;
 
 use anstyle::Style;
@@ -54,6 +56,7 @@ pub fn skills(runtime: &Runtime, versions: &[Arc<Version>]) -> Vec<Line> {
         let skill = &version.skill;
         let (status, about) = match runtime.readiness(version) {
             _ if !skill.enabled => (Line::new(DIM, version.status().to_string()), cell(&skill.description)),
+            Ok(()) if skill.manual => (Line::new(PLAIN, "manual"), cell(&skill.description)),
             Ok(()) => (Line::new(GOOD, version.status().to_string()), cell(&skill.description)),
             Err(reason) => (Line::new(CAUTION, "not ready"), Line::new(CAUTION, reason)),
         };

@@ -1,0 +1,190 @@
+# Model-labelled requests for the starter skills. None of them is among the skills' own examples.
+cases:
+  - expect: current_time
+    prompts:
+      - What time is it in Tokyo?
+      - Do you know what hour it is over in Buenos Aires?
+      - I need the time in Singapore
+      - What's the date?
+      - Is it already tomorrow in Auckland?
+      - clock check for Los Angeles please
+      - Is it too late at night to phone someone in Dubai?
+      - what day is it
+      - How late is it?
+      - time in Asia/Kolkata
+      - Give me the present date and time in Berlin.
+      - Has the weekend started yet in Seoul?
+      - what's the UTC offset in Toronto at the moment
+      - Which month are we in?
+      - My colleague is in Cairo. What does her clock say?
+      - Is it noon yet in London?
+      - whats the time
+      - 东京现在是几点？
+      - 现在几点了
+      - 纽约那边现在是白天还是晚上
+      - 今天是周几
+      - 帮我看下 London 的当地时间
+      - 告诉我今天的日期
+      - 北京时间现在多少
+  - expect: calculator
+    prompts:
+      - What is 1234 * 5678?
+      - 87 + 396
+      - Divide 1440 by 16.
+      - What's 18 percent of 2,350?
+      - cube root of 729
+      - How much is (45 - 12) * 3.5?
+      - Split a 186 dollar bill between 4 people.
+      - what do I get if I subtract 79 from 1000
+      - compute 7 factorial
+      - Seventeen squared is what?
+      - Can you multiply 0.035 by 12000 for me?
+      - sum of 14, 92 and 305
+      - evaluate log10(100000)
+      - What is the remainder of 250 divided by 7?
+      - Work out a 20% tip on 64.50
+      - 3/8 as a decimal
+      - solve 2^20 / 1024
+      - 256 乘 48 是多少
+      - 算一下 1999 减去 876
+      - 800 的百分之三十五是多少
+      - 144 开根号
+      - 帮我 calculate 一下 (3+5)*12
+      - 三千六百除以十二
+      - 2 的 10 次方等于几
+  - expect: convert_units
+    prompts:
+      - How many kilometres is a 13.1 mile race?
+      - Turn 98.6 F into Celsius.
+      - 180 cm in feet
+      - What's 8 ounces in grams?
+      - I weigh 11 stone; what is that in kilos?
+      - convert 2 acres to square metres
+      - How many seconds are there in 3 hours?
+      - 100 km/h in mph please
+      - A recipe wants 3 tablespoons. How many millilitres is that?
+      - express 512 MB as gigabytes
+      - What is 15 gallons in litres?
+      - minus 10 degrees celsius in kelvin
+      - How long is 40 yards in metres?
+      - change 32 psi into bar
+      - 900 square feet is how many square meters
+      - how heavy is 2 tonnes in pounds
+      - 20 knots to km per hour
+      - 十公里等于多少英里
+      - 37 摄氏度是多少华氏度
+      - 五亩地有多少平方米
+      - 150 磅换成公斤
+      - 2 TB 是多少 GB
+      - 一加仑有几升
+      - 27 英寸是多少厘米
+  - expect: read_file
+    prompts:
+      - Open report.txt.
+      - What's written in README.md?
+      - Print out config.yaml for me
+      - Which documents are in my workspace?
+      - cat todo.txt
+      - Let me see what is inside the invoices directory.
+      - Give me the gist of proposal.md
+      - Does letter.txt mention a deadline?
+      - show the text of docs/intro.md
+      - ls
+      - Look at data.csv and tell me its columns.
+      - What did I put in my notes file?
+      - Display the log file app.log
+      - Are there any files in the archive folder?
+      - I want to read chapter1.txt
+      - Translate the contents of menu.txt into Spanish.
+      - check what requirements.txt contains
+      - 看看 readme.md 里写了什么
+      - 工作区里有哪些文件
+      - 把 合同.txt 的内容显示出来
+      - 总结一下 会议纪要.md
+      - 列出 photos 文件夹下的东西
+      - 帮我 open 一下 config.json
+      - 读取 data 目录里的 notes.txt
+  - expect: query_sqlite
+    prompts:
+      - How many users are there in app.db?
+      - SELECT * FROM invoices WHERE paid = 0 in billing.db
+      - Which columns does the customers table have in crm.db?
+      - Query library.sqlite for books published after 2020.
+      - List the tables of inventory.db
+      - Find the ten most expensive products in the shop database.
+      - total revenue per month from sales.db
+      - Count the rows in the logs table.
+      - Run this SQL against test.db, select max(id) from jobs
+      - What's in my SQLite file?
+      - Look in school.db for students older than 18.
+      - Show me the structure of analytics.sqlite3
+      - Are there duplicate emails in the members table of club.db?
+      - get the latest record from the readings table
+      - Join orders with customers in shop.db and show the names.
+      - Group the tickets in support.db by status.
+      - describe the database music.db
+      - shop.db 里有哪些表
+      - 查询 users 表中年龄大于 30 的人
+      - 统计一下数据库里每个部门的人数
+      - 在 sales.db 上执行 SELECT SUM(amount) FROM orders
+      - 看一下 orders 表的结构
+      - 从 SQLite 里找出最新的十条订单
+      - 库存表里一共多少行数据
+  - expect: save_note
+    prompts:
+      - Take a note, the Wi-Fi password is on the fridge.
+      - Please remember that Sam's birthday is on 4 May.
+      - Put "buy printer ink" in my notes.
+      - Note to self, cancel the gym membership
+      - Save this thought, a podcast about maps.
+      - Write down the order number 88213.
+      - Add milk and eggs to shopping.txt
+      - Don't let me forget that the car needs servicing.
+      - keep a record that I paid the electrician today
+      - Append "call the bank" to my to-do list.
+      - memo, the launch is postponed to June
+      - Log that I ran 5 km this morning.
+      - Could you store this for later, the spare key is with the neighbour
+      - new note, dentist on Tuesday at 9
+      - Make a reminder note about the tax return.
+      - Scribble down that the client prefers blue.
+      - I'd like to record an idea for the garden.
+      - 记个笔记，明天交报告
+      - 帮我记住快递单号是 SF1024
+      - 把买牛奶加到待办里
+      - 备忘：下周一体检
+      - 写下来，密码提示是我的猫
+      - 帮我 note 一下，周五要 review 代码
+      - 保存这条想法：做一个读书清单
+  - expect: none
+    prompts:
+      - Hi!
+      - Thanks, that was helpful.
+      - Who wrote Pride and Prejudice?
+      - Tell me a joke.
+      - What is the capital of Australia?
+      - Explain how vaccines work.
+      - Write a haiku about autumn.
+      - How are you doing?
+      - What's the weather like in Madrid?
+      - Book me a flight to Rome.
+      - Translate "good luck" into German.
+      - What is the difference between a frog and a toad?
+      - Recommend a science fiction film.
+      - Who won the 2018 World Cup?
+      - Play some jazz.
+      - How do I boil an egg?
+      - Why is the sky blue?
+      - What can you do?
+      - Send an email to my manager.
+      - I'm feeling a bit tired.
+      - Is Rust a good language for beginners?
+      - goodbye
+      - 你好
+      - 谢谢你
+      - 给我讲个笑话
+      - 红楼梦是谁写的
+      - 明天上海会下雨吗
+      - 推荐一家好吃的川菜馆
+      - 写一首关于春天的诗
+      - 怎么学好英语

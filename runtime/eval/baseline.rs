@@ -1,0 +1,93 @@
+//! Which cases passed when a run was last accepted, and which have flipped since.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::{EvalError, Outcome, read_json, write_json};
+
+/// Whether each case passed, by its key.
+pub type Verdicts = BTreeMap<String, bool>;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Comparison {
+    /// Passed before, and miss now.
+    pub broke: Vec<Flip>,
+    pub fixed: Vec<Flip>,
+    /// Not in the baseline, and so no regression.
+    pub new_cases: usize,
+    /// In the baseline, and no longer in the suite.
+    pub removed_cases: usize,
+    /// How many cases may break within the tolerance.
+    pub allowed: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Flip {
+    pub prompt: String,
+    pub now: String,
+    #[serde(skip)]
+    pub key: String,
+}
+
+impl Comparison {
+    /// Fixed cases do not pay for broken ones: a description that takes another skill's requests does both.
+    pub fn is_regression(&self) -> bool {
+        self.broke.len() > self.allowed
+    }
+}
+
+/// A case that was run several times passes only if it always did.
+pub fn verdicts(outcomes: &[Outcome]) -> Verdicts {
+    let mut verdicts = Verdicts::new();
+    for outcome in outcomes.iter().filter(|outcome| outcome.error.is_none()) {
+        *verdicts.entry(outcome.key.clone()).or_insert(true) &= outcome.passed;
+    }
+    verdicts
+}
+
+pub fn compare(before: &Verdicts, outcomes: &[Outcome], tolerance: f64) -> Comparison {
+    let mut now = verdicts(outcomes);
+    let held = now.keys().filter(|key| before.get(*key) == Some(&true)).count();
+    let present: std::collections::HashSet<&String> = outcomes.iter().map(|outcome| &outcome.key).collect();
+    let mut comparison = Comparison {
+        new_cases: now.keys().filter(|key| !before.contains_key(*key)).count(),
+        removed_cases: before.keys().filter(|key| !present.contains(key)).count(),
+        allowed: (tolerance * held as f64 + 1e-9) as usize,
+        ..Comparison::default()
+    };
+    for outcome in outcomes.iter().filter(|outcome| outcome.error.is_none()) {
+        if now.get(&outcome.key) == Some(&outcome.passed) && before.get(&outcome.key) == Some(&!outcome.passed) {
+            now.remove(&outcome.key);
+            let right = || format!("now {}", super::case::names_or_none(&outcome.chosen));
+            let flip = Flip {
+                prompt: outcome.prompt.clone(),
+                now: outcome.miss.clone().unwrap_or_else(right),
+                key: outcome.key.clone(),
+            };
+            if outcome.passed { &mut comparison.fixed } else { &mut comparison.broke }.push(flip);
+        }
+    }
+    comparison
+}
+
+/// One file for each suite, with verdicts for each mode that it has been accepted in.
+pub fn file(eval_dir: &Path, suite: &str) -> PathBuf {
+    eval_dir.join("baseline").join(format!("{suite}.json"))
+}
+
+fn modes(file: &Path) -> Result<BTreeMap<String, Verdicts>, EvalError> {
+    Ok(read_json(file)?.unwrap_or_default())
+}
+
+pub fn load(eval_dir: &Path, suite: &str, mode: &str) -> Result<Option<Verdicts>, EvalError> {
+    Ok(modes(&file(eval_dir, suite))?.remove(mode))
+}
+
+pub fn accept(eval_dir: &Path, suite: &str, mode: &str, outcomes: &[Outcome]) -> Result<PathBuf, EvalError> {
+    let file = file(eval_dir, suite);
+    let mut modes = modes(&file)?;
+    modes.insert(mode.to_owned(), verdicts(outcomes));
+    write_json(&file, &modes).map(|()| file)
+}

@@ -1,0 +1,15 @@
+//! Word of slow work that is no part of any one call: a download, an index, an eval.
+
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Progress<'a> {
+    /// Such as `Downloading all-MiniLM-L6-v2`.
+    pub task: &'a str,
+    pub done: u64,
+    /// The work is over when `done` reaches this.
+    pub total: u64,
+    pub in_bytes: bool,
+}
+
+pub type OnProgress = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
