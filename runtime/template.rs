@@ -27,6 +27,7 @@ pub enum Prompt {
     System,
     Catalogue,
     ToolResult,
+    AnswerNow,
     Hint,
     Reconsider,
     CallFailed,

@@ -55,6 +55,15 @@ fn a_model_that_repeats_itself_is_asked_without_tools() {
     let project = Project::with_replies([calls("ping", json!({})), calls("ping", json!({})), says("Pong.")]);
     assert_eq!(project.ask("Go.")["answer"], "Pong.");
     assert_eq!(project.model.requests().iter().map(|request| request.tools().len()).collect::<Vec<_>>(), [2, 2, 0]);
+    assert_eq!(project.model.request(2).messages().len(), 1);
+    assert_has!(project.model.request(2).texts("user")[0], "Go.", "pong");
+}
+
+#[test]
+fn a_result_that_the_model_makes_up_is_not_the_answer() {
+    let project =
+        Project::with_replies([calls("ping", json!({})), says("<tool_response>pang</tool_response>"), says("Pong.")]);
+    assert_eq!(project.command(&["ask", "Go."]).stdout, "Pong.\n");
 }
 
 #[test]

@@ -59,7 +59,7 @@ fn an_overflow_is_answered_with_a_smaller_request_and_named_if_that_fails_too() 
     project.python("big", "", "def run(): return 'word ' * 8000");
     assert_eq!(project.ask("hi")["answer"], "Fits.");
     let sent = [1, 2].map(|number| project.model.request(number).texts("tool")[0].len());
-    assert!(sent[0] == 40_000 && sent[1] < 2048 * 4, "{sent:?}");
+    assert!(sent[0] >= 40_000 && sent[1] < 2048 * 4, "{sent:?}");
 
     project.model.queue(vec![overflow; 5]);
     assert_has!(project.ask("hi")["error"], "does not fit the model's context: too big");

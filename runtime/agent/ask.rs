@@ -74,6 +74,9 @@ impl Run<'_> {
 
         let fixed = estimate_tokens(&question.system) + tools.iter().map(|tool| tool.tokens).sum::<usize>();
         let mut fitted = trim::fit(self.history, &self.turn.messages, room.saturating_sub(fixed));
+        if self.going_in_circles {
+            fitted = self.without_calls(fitted)?;
+        }
         // Not in a system message: that would spoil the server's prompt cache, and many templates allow only one.
         let request = fitted.iter_mut().rfind(|message| matches!(***message, Message::User { .. }));
         if let Some((request, note)) = request.zip(self.note.as_ref()) {
@@ -120,6 +123,26 @@ impl Run<'_> {
             Err(_) => {}
         }
         Ok(Some((sent, result)))
+    }
+
+    /// The conversation as plain talk, with this turn's results quoted under its request.
+    fn without_calls<'m>(&self, mut messages: Vec<Cow<'m, Message>>) -> Result<Vec<Cow<'m, Message>>, Halt> {
+        let start = messages.iter().rposition(|message| matches!(**message, Message::User { .. })).unwrap_or(0);
+        let current = messages.split_off(start);
+        let mut results: Vec<&str> = current
+            .iter()
+            .filter(|message| matches!(***message, Message::Tool { .. }))
+            .map(|message| message.text())
+            .collect();
+        results.dedup();
+        let text =
+            self.agent.prompts.render(Prompt::AnswerNow, json!({"request": self.turn.request, "results": results}))?;
+        messages.retain(|message| match &**message {
+            Message::Assistant { calls, .. } => calls.is_empty(),
+            other => matches!(other, Message::User { .. }),
+        });
+        messages.push(Cow::Owned(Message::user(text)));
+        Ok(messages)
     }
 
     pub(super) fn note_offer(&mut self, skills: impl Iterator<Item = usize>, withheld: usize) {

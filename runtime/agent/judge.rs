@@ -10,7 +10,7 @@ use crate::protocol::{Doubt, Envelope, ErrorCode, Event, Reselection, SideEffect
 use crate::template::{Prompt, TemplateError};
 
 /// The router is sure from this confidence up.
-const SURE: f32 = 0.85;
+const SURE: f32 = 0.9;
 /// A skill with less than this share of the router's belief is one that it disagrees with.
 const PLAUSIBLE: f32 = 0.03;
 const ALTERNATIVES: usize = 2;

@@ -26,6 +26,9 @@ use crate::template::{Prompts, TemplateError};
 /// Closes a turn that has no answer, since some providers refuse a request right after a call's result.
 const NO_ANSWER: &str = "(This turn ended without an answer.)";
 
+/// How chat templates open a call's result. A reply that starts so is the model making one up.
+const RESULT_TAG: &str = "<tool_response>";
+
 pub type Events<'a> = &'a (dyn Fn(Event<'_>) + Sync);
 
 #[derive(Clone, Copy)]
@@ -65,7 +68,8 @@ struct Run<'a> {
     writes: Vec<(usize, serde_json::Value)>,
     /// The model has had its last re-selection and must now answer.
     out_of_tries: bool,
-    /// The last step repeated the one before it. A small model does that for ever unless its tools are withheld.
+    /// The model has repeated a step, or made up a result. A small one goes on like that for as long as it
+    /// sees tools or calls, so it is asked for its answer with neither.
     going_in_circles: bool,
     /// What the router has to say to the model. It rides on the request, and is not kept in the history.
     note: Option<String>,
@@ -140,6 +144,11 @@ impl Run<'_> {
         for _ in 0..self.agent.limits.max_steps.get() {
             let reply = if staged { self.ask_in_stages().await? } else { self.ask_freely().await? };
             if !staged && self.doubts_before_calling(&reply)? {
+                continue;
+            }
+            if reply.text.starts_with(RESULT_TAG) && self.has_succeeded() && !self.going_in_circles {
+                (self.events)(Event::Withdrawn);
+                self.going_in_circles = true;
                 continue;
             }
             if reply.calls.is_empty() {

@@ -29,6 +29,9 @@ impl Chat {
         let name = found.as_ref().map_or(skill, |version| &version.skill.name).to_owned();
         let told = |stage, reason: String| Ok(Explanation { skill: name.clone(), stage, reason });
 
+        if let Some(excluded) = selection.excluded.iter().find(|excluded| excluded.skill == name) {
+            return told(excluded.stage, excluded.reason.clone());
+        }
         let ranked = &selection.route.ranked;
         let place = match (ranked.iter().position(|ranked| ranked.skill == name), ranked.first()) {
             (Some(0), _) => {
@@ -64,9 +67,6 @@ impl Chat {
         if selection.offered.contains(&name) {
             let chose = turn.calls.last().map_or("no skill", |call| &call.skill);
             return told(Stage::NotChosen, format!("it was offered and {place}, but the model chose {chose}"));
-        }
-        if let Some(excluded) = selection.excluded.iter().find(|excluded| excluded.skill == name) {
-            return told(excluded.stage, excluded.reason.clone());
         }
         match found.map(|version| self.exclusion(version)) {
             Err(reason) => told(Stage::NotLoaded, reason),

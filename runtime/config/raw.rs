@@ -32,7 +32,7 @@ pub struct Router {
 
 impl Default for Router {
     fn default() -> Self {
-        Self { embedder: "auto".into(), abstain_below: 0.5 }
+        Self { embedder: "auto".into(), abstain_below: 0.3 }
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::case::names_or_none;
 use super::{Outcome, lessons};
 use crate::protocol::Usage;
-use crate::router::calibration::{MIN_CASES, built_in_confidence};
+use crate::router::calibration::{Calibrations, MIN_CASES};
 
 const FOLDS: usize = 5;
 const BINS: usize = 10;
@@ -168,9 +168,9 @@ fn percentile(values: impl Iterator<Item = f64>, share: f64) -> Option<f64> {
 /// The reliability of the built-in confidence and, with enough cases, of a cross-validated refit.
 fn confidences(unseen: &[&Outcome]) -> (Vec<Bin>, Vec<Bin>) {
     let cases: Vec<&Outcome> = unseen.iter().copied().filter(|outcome| lessons::informs_calibration(outcome)).collect();
-    let built_in = bins(
-        cases.iter().map(|case| (built_in_confidence(&case.route.embedder).of(&case.features), case.router_is_right())),
-    );
+    let built_in = bins(cases.iter().map(|case| {
+        (Calibrations::default().confidence(&case.route.embedder, &case.features), case.router_is_right())
+    }));
     if cases.len() < MIN_CASES {
         return (built_in, Vec::new());
     }
@@ -184,7 +184,7 @@ fn confidences(unseen: &[&Outcome]) -> (Vec<Bin>, Vec<Bin>) {
     let held_out = cases
         .iter()
         .zip(&folds)
-        .map(|(case, &fold)| (fits[fold].confidence(&case.route.embedder).of(&case.features), case.router_is_right()));
+        .map(|(case, &fold)| (fits[fold].confidence(&case.route.embedder, &case.features), case.router_is_right()));
     (built_in, bins(held_out))
 }
 

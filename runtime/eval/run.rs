@@ -73,7 +73,10 @@ impl Harness<'_> {
     fn setting<'s>(&'s self, suite: &'s Suite) -> Result<Setting<'s>, EvalError> {
         let (catalog, scope, mut lessons) = match &suite.catalog {
             Some(_) if self.gateway.is_some() => {
-                return Err(EvalError::Setup(format!("the skills of the suite {} have no code to execute", suite.name)));
+                return Err(EvalError::Setup(format!(
+                    "the skills of the suite {} have no code to execute",
+                    suite.name
+                )));
             }
             Some(own) => (own, Scope::default(), Lessons::default()),
             None => (

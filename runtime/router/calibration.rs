@@ -45,8 +45,11 @@ pub fn built_in_confidence(embedder: &str) -> Logistic {
 pub struct Calibrations(pub BTreeMap<String, Logistic>);
 
 impl Calibrations {
-    pub fn confidence(&self, embedder: &str) -> Logistic {
-        self.0.get(embedder).copied().unwrap_or_else(|| built_in_confidence(embedder))
+    /// The probability that the first skill is right. Without a refit it is capped by the probability
+    /// that any is, since among very few skills even a poor match leads by a wide margin.
+    pub fn confidence(&self, embedder: &str, features: &Features) -> f32 {
+        let built_in = || built_in_confidence(embedder).of(features).min(in_scope(embedder).of(features));
+        self.0.get(embedder).map_or_else(built_in, |refitted| refitted.of(features))
     }
 }
 

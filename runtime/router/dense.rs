@@ -30,6 +30,17 @@ const PROBES: [&str; 8] = [
     "my dog keeps scratching its ear",
     "Translates legal contracts into French.",
 ];
+/// The multilingual model finds any two short Chinese texts more alike than two English ones.
+const CHINESE_PROBES: [&str; 8] = [
+    "订个晚餐的位子",
+    "求多项式的导数",
+    "账单怎么逾期了",
+    "放一首歌",
+    "火山是怎么形成的",
+    "重启一下服务器",
+    "我的狗老是挠耳朵",
+    "把合同翻译成法语",
+];
 const UNRELATED_COSINE: f32 = 0.05;
 
 pub struct Dense {
@@ -76,7 +87,7 @@ impl Dense {
             owners.resize(texts.len(), skill);
         }
         texts.extend(negatives.iter().filter(readable).cloned());
-        texts.extend(PROBES.map(str::to_owned));
+        texts.extend(if slot == Slot::Multilingual { CHINESE_PROBES } else { PROBES }.map(str::to_owned));
 
         let embedder = embedders.get(slot).await?;
         let mut rows = embedders.embed_with_cache(&*embedder, texts).await?;

@@ -48,7 +48,7 @@ impl Ranking {
         let is_hopeless = needs_no_skill || self.order.is_empty();
         if !is_hopeless {
             self.in_scope = calibration::in_scope(&self.embedder).of(&self.features);
-            self.confidence = calibrations.confidence(&self.embedder).of(&self.features);
+            self.confidence = calibrations.confidence(&self.embedder, &self.features);
         }
         self.abstains = is_hopeless || self.in_scope < abstain_below;
     }

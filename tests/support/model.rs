@@ -120,6 +120,8 @@ impl Request {
 #[derive(Default)]
 struct Script {
     replies: VecDeque<Reply>,
+    /// For requests that may come in any order.
+    answer: Option<fn(&Request) -> Reply>,
     requests: Vec<Request>,
 }
 
@@ -150,6 +152,10 @@ impl ScriptedModel {
         self.script.lock().unwrap().replies.extend(replies);
     }
 
+    pub fn answer_with(&self, answer: fn(&Request) -> Reply) {
+        self.script.lock().unwrap().answer = Some(answer);
+    }
+
     /// Forgets the requests so far, and the replies not given.
     pub fn reset(&self) {
         *self.script.lock().unwrap() = Script::default();
@@ -178,8 +184,10 @@ fn serve(connection: TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
     reader.read_exact(&mut body)?;
     let reply = {
         let mut script = script.lock().unwrap();
-        script.requests.push(Request { head, body: serde_json::from_slice(&body).unwrap_or_default() });
-        script.replies.pop_front().unwrap_or_else(|| status(418, "the script has no more replies"))
+        let request = Request { head, body: serde_json::from_slice(&body).unwrap_or_default() };
+        let reply = script.replies.pop_front().or_else(|| script.answer.map(|answer| answer(&request)));
+        script.requests.push(request);
+        reply.unwrap_or_else(|| status(418, "the script has no more replies"))
     };
     write!(reader.get_mut(), "HTTP/1.1 {} Scripted\r\nConnection: close\r\n{}\r\n", reply.status, reply.headers)?;
     for piece in reply.body.chunks(reply.piece) {

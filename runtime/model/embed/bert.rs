@@ -1,13 +1,17 @@
 //! A BERT encoder on faer's matrix products. Texts are packed end to end instead of padded, so a
 //! batch costs what its tokens do, and a text's vector does not depend on its neighbours.
 
+use std::convert::identity;
 use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 use serde::Deserialize;
 
 use super::weights::{Tensor, Weights};
+
+/// Keeps attention weights out of the subnormal range, where arithmetic is many times slower.
+const LEAST_EXPONENT: f32 = -40.0;
 
 #[derive(Deserialize)]
 pub struct Settings {
@@ -96,115 +100,132 @@ impl Bert {
 
     /// For each text, the sum of its tokens' vectors, or only the first token's.
     pub fn encode(&self, texts: &[Vec<u32>], first_token_only: bool) -> Vec<Vec<f32>> {
-        let width = self.settings.hidden_size;
-        let (mut states, mut spans) = (Vec::new(), Vec::new());
-        for tokens in texts {
-            spans.push(states.len() / width..states.len() / width + tokens.len());
-            for (position, &token) in tokens.iter().enumerate() {
-                let [word, place, segment] =
-                    [(&self.words, token as usize), (&self.positions, position), (&self.segments, 0)]
-                        .map(|(table, row)| self.weights.row(table, row));
-                states
-                    .extend(word.iter().zip(place).zip(segment).map(|((word, place), segment)| word + place + segment));
+        // All of the pass is inlined here and so compiled for the processor's widest vectors. Narrow
+        // code between faer's kernels would be several times slower than it is alone.
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || self.forward(texts, first_token_only),
+        )
+    }
+
+    #[inline(always)]
+    fn forward(&self, texts: &[Vec<u32>], first_token_only: bool) -> Vec<Vec<f32>> {
+        let Settings { hidden_size: width, intermediate_size, .. } = self.settings;
+        let tokens = texts.iter().map(Vec::len).sum();
+        // A row for each token. faer's matrices lie by column, and its kernels are fastest that way round.
+        let [mut states, mut attended, query, key, value] = [(); 5].map(|()| Mat::zeros(tokens, width));
+        let (mut projected, mut wide) = ([query, key, value], Mat::zeros(tokens, intermediate_size));
+
+        let mut spans: Vec<Range<usize>> = Vec::new();
+        for text in texts {
+            let start = spans.last().map_or(0, |last| last.end);
+            spans.push(start..start + text.len());
+            for (position, &token) in text.iter().enumerate() {
+                let rows = [(&self.words, token as usize), (&self.positions, position), (&self.segments, 0)];
+                let [word, place, segment] = rows.map(|(table, row)| self.weights.row(table, row));
+                (0..width).for_each(|at| states[(start + position, at)] = word[at] + place[at] + segment[at]);
             }
         }
         self.normalise(&mut states, &self.input_norm);
         for layer in &self.layers {
-            let attended = self.attend(layer, &states, &spans);
-            self.add_linear(&mut states, &layer.attended, &attended);
+            for (output, projection) in projected.iter_mut().zip([&layer.query, &layer.key, &layer.value]) {
+                self.linear(output, Accum::Replace, projection, &states, identity);
+            }
+            self.attend(&mut attended, &projected, &spans);
+            self.linear(&mut states, Accum::Add, &layer.attended, &attended, identity);
             self.normalise(&mut states, &layer.attended_norm);
-            let mut wide = self.linear(&layer.widen, &states);
-            wide.iter_mut().for_each(|x| *x = gelu(*x));
-            self.add_linear(&mut states, &layer.narrow, &wide);
+            self.linear(&mut wide, Accum::Replace, &layer.widen, &states, gelu);
+            self.linear(&mut states, Accum::Add, &layer.narrow, &wide, identity);
             self.normalise(&mut states, &layer.output_norm);
         }
         let pool = |span: Range<usize>| {
-            let rows = states[span.start * width..span.end * width].chunks(width).take(if first_token_only {
-                1
-            } else {
-                span.len()
-            });
-            rows.fold(vec![0.0; width], |mut sum, row| {
-                add(&mut sum, row);
-                sum
-            })
+            let end = if first_token_only { span.start + 1 } else { span.end };
+            (0..width).map(|at| states.col_as_slice(at)[span.start..end].iter().sum()).collect()
         };
         spans.into_iter().map(pool).collect()
     }
 
-    fn linear(&self, layer: &Affine, input: &[f32]) -> Vec<f32> {
-        let mut output = vec![0.0; input.len() / layer.weight.columns * layer.weight.rows];
-        self.add_linear(&mut output, layer, input);
-        output
-    }
-
-    fn add_linear(&self, output: &mut [f32], layer: &Affine, input: &[f32]) {
-        let (inputs, outputs) = (layer.weight.columns, layer.weight.rows);
-        output.chunks_mut(outputs).for_each(|row| add(row, self.weights.values(&layer.bias)));
-        let tokens = input.len() / inputs;
-        // Tokens run down the columns, where faer's kernels are widest, and the weights are read as they lie.
-        let input = MatRef::from_row_major_slice(input, tokens, inputs).to_owned();
-        let mut product = faer::Mat::zeros(tokens, outputs);
-        matmul(&mut product, Accum::Replace, &input, self.weights.matrix(&layer.weight).transpose(), 1.0, Par::Seq);
-        let mut output = MatMut::from_row_major_slice_mut(output, tokens, outputs);
-        output += &product;
-    }
-
-    fn attend(&self, layer: &Layer, states: &[f32], spans: &[Range<usize>]) -> Vec<f32> {
-        let width = self.settings.hidden_size;
-        let (tokens, head_width) = (states.len() / width, width / self.settings.num_attention_heads);
-        let projected = [&layer.query, &layer.key, &layer.value].map(|projection| self.linear(projection, states));
-        let mut attended = vec![0.0; states.len()];
-        let mut scores = Vec::new();
-        for (span, head) in spans.iter().flat_map(|span| (0..width).step_by(head_width).map(move |head| (span, head))) {
-            let length = span.len();
-            let [query, key, value] = projected.each_ref().map(|all| {
-                MatRef::from_row_major_slice(all, tokens, width).submatrix(span.start, head, length, head_width)
-            });
-            scores.resize(length * length, 0.0);
-            let scale = (head_width as f32).sqrt().recip();
-            matmul(
-                MatMut::from_row_major_slice_mut(&mut scores, length, length),
-                Accum::Replace,
-                query,
-                key.transpose(),
-                scale,
-                Par::Seq,
-            );
-            scores.chunks_mut(length).for_each(softmax);
-            let output = MatMut::from_row_major_slice_mut(&mut attended, tokens, width)
-                .submatrix_mut(span.start, head, length, head_width);
-            matmul(output, Accum::Replace, MatRef::from_row_major_slice(&scores, length, length), value, 1.0, Par::Seq);
-        }
-        attended
-    }
-
-    fn normalise(&self, states: &mut [f32], norm: &Affine) {
-        let (scales, shifts) = (self.weights.values(&norm.weight), self.weights.values(&norm.bias));
-        let width = scales.len() as f32;
-        for row in states.chunks_mut(scales.len()) {
-            let mean = row.iter().sum::<f32>() / width;
-            let variance = row.iter().map(|x| (x - mean) * (x - mean)).sum::<f32>() / width;
-            let inverse_spread = (variance + self.settings.layer_norm_eps).sqrt().recip();
-            for ((x, scale), shift) in row.iter_mut().zip(scales).zip(shifts) {
-                *x = (*x - mean) * inverse_spread * scale + shift;
+    #[inline(always)]
+    fn linear(&self, output: &mut Mat<f32>, accum: Accum, layer: &Affine, input: &Mat<f32>, then: impl Fn(f32) -> f32) {
+        // A lone request waits on the weights coming from memory, which two cores fetch faster than one.
+        let half = output.ncols() / 2;
+        let (left, right) = output.as_mut().split_at_col_mut(half);
+        let (left_weights, right_weights) = self.weights.matrix(&layer.weight).transpose().split_at_col(half);
+        let product =
+            |output: MatMut<'_, f32>, weights: MatRef<'_, f32>| matmul(output, accum, input, weights, 1.0, Par::Seq);
+        rayon::join(|| product(left, left_weights), || product(right, right_weights));
+        for (at, bias) in self.weights.values(&layer.bias).iter().enumerate() {
+            for x in output.col_as_slice_mut(at) {
+                *x = then(*x + bias);
             }
         }
     }
+
+    #[inline(always)]
+    fn attend(&self, output: &mut Mat<f32>, projected: &[Mat<f32>; 3], spans: &[Range<usize>]) {
+        let head_width = self.settings.hidden_size / self.settings.num_attention_heads;
+        let scale = (head_width as f32).sqrt().recip();
+        for span in spans {
+            // A column for each query, so that its softmax runs over adjacent values.
+            let mut scores = Mat::zeros(span.len(), span.len());
+            for head in (0..self.settings.hidden_size).step_by(head_width) {
+                let [query, key, value] =
+                    projected.each_ref().map(|all| all.submatrix(span.start, head, span.len(), head_width));
+                matmul(&mut scores, Accum::Replace, key, query.transpose(), scale, Par::Seq);
+                for at in 0..span.len() {
+                    softmax(scores.col_as_slice_mut(at));
+                }
+                let own = output.submatrix_mut(span.start, head, span.len(), head_width);
+                matmul(own, Accum::Replace, scores.transpose(), value, 1.0, Par::Seq);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn normalise(&self, states: &mut Mat<f32>, norm: &Affine) {
+        let width = states.ncols();
+        let (mut means, mut factors) = (vec![0.0; states.nrows()], vec![0.0; states.nrows()]);
+        for at in 0..width {
+            means.iter_mut().zip(states.col_as_slice(at)).for_each(|(mean, x)| *mean += x / width as f32);
+        }
+        for at in 0..width {
+            let column = states.col_as_slice(at).iter().zip(&means);
+            factors.iter_mut().zip(column).for_each(|(squares, (x, mean))| *squares += (x - mean) * (x - mean));
+        }
+        factors
+            .iter_mut()
+            .for_each(|squares| *squares = f32::sqrt(*squares / width as f32 + self.settings.layer_norm_eps).recip());
+        for (at, (scale, shift)) in
+            self.weights.values(&norm.weight).iter().zip(self.weights.values(&norm.bias)).enumerate()
+        {
+            let column = states.col_as_slice_mut(at).iter_mut().zip(means.iter().zip(&factors));
+            column.for_each(|(x, (mean, factor))| *x = (*x - mean) * factor * scale + shift);
+        }
+    }
 }
 
-fn add(sum: &mut [f32], more: &[f32]) {
-    sum.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
+#[inline(always)]
+fn softmax(values: &mut [f32]) {
+    let largest = values.iter().copied().fold(f32::MIN, f32::max);
+    for x in &mut *values {
+        *x = exp((*x - largest).max(LEAST_EXPONENT));
+    }
+    let share = values.iter().sum::<f32>().recip();
+    for x in values {
+        *x *= share;
+    }
 }
 
-fn softmax(row: &mut [f32]) {
-    let largest = row.iter().copied().fold(f32::MIN, f32::max);
-    row.iter_mut().for_each(|x| *x = (*x - largest).exp());
-    let total: f32 = row.iter().sum();
-    row.iter_mut().for_each(|x| *x /= total);
+/// For `x` up to 0, by a series on a 32nd of it, squared five times. Unlike libm's it vectorises.
+#[inline(always)]
+fn exp(x: f32) -> f32 {
+    let y = x / -32.0;
+    let root = 1.0 + y * (1.0 + y * (1.0 / 2.0 + y * (1.0 / 6.0 + y * (1.0 / 24.0 + y * (1.0 / 120.0)))));
+    root.powi(32).recip()
 }
 
 /// With Abramowitz and Stegun's formula 7.1.28 for erf, which is good to 3e-7 and, having no `exp`, vectorises.
+#[inline(always)]
 fn gelu(x: f32) -> f32 {
     let z = (x.abs() * std::f32::consts::FRAC_1_SQRT_2).min(6.0);
     let series = 1.0

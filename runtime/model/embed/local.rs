@@ -16,8 +16,8 @@ use crate::protocol::OnProgress;
 
 /// A request or a description says what it is about well before this.
 const MAX_TOKENS: usize = 128;
-/// Enough texts for a matrix product to run at full speed, and few enough to stay in cache.
-const BATCH_TEXTS: usize = 8;
+/// Enough for a matrix product to run at full speed, and few enough to stay in cache.
+const BATCH_TOKENS: usize = 160;
 
 pub struct LocalEmbedder {
     name: String,
@@ -85,8 +85,20 @@ impl Encoder {
             let fits = !tokens.is_empty() && tokens.iter().all(|&token| (token as usize) < self.bert.vocabulary());
             fits.then_some(tokens).ok_or_else(|| "the embedder's tokenizer does not match its weights".to_owned())
         };
-        let tokens = texts.iter().map(tokenise).collect::<Result<Vec<_>, String>>()?;
-        Ok(self.bert.encode(&tokens, self.first_token_only).into_iter().map(normalise).collect())
+        let (mut batches, mut size): (Vec<Vec<Vec<u32>>>, _) = (Vec::new(), usize::MAX);
+        for tokens in texts.par_iter().map(tokenise).collect::<Result<Vec<_>, String>>()? {
+            if size >= BATCH_TOKENS {
+                batches.push(Vec::new());
+                size = 0;
+            }
+            size += tokens.len();
+            batches.last_mut().into_iter().for_each(|batch| batch.push(tokens.clone()));
+        }
+        Ok(batches
+            .par_iter()
+            .flat_map_iter(|batch| self.bert.encode(batch, self.first_token_only))
+            .map(normalise)
+            .collect())
     }
 }
 
@@ -102,8 +114,6 @@ impl Embedder for LocalEmbedder {
 
     async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, String> {
         let encoder = self.encoder.clone();
-        let embed =
-            move || texts.par_chunks(BATCH_TEXTS).map(|batch| encoder.embed(batch)).collect::<Result<Vec<_>, _>>();
-        Ok(tokio::task::spawn_blocking(embed).await.map_err(|error| error.to_string())??.concat())
+        tokio::task::spawn_blocking(move || encoder.embed(&texts)).await.map_err(|error| error.to_string())?
     }
 }
