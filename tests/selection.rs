@@ -119,6 +119,7 @@ fn why_names_the_step_at_which_each_skill_dropped_out() {
     project.configure("[agent]\ntool_tokens = 330");
     (0..20).for_each(|number| project.skill(&format!("zz_{number}"), ""));
     project.skill("always", "pinned: true");
+    project.skill("freight", "pinned: true");
     project.skill("by_hand", "disable-model-invocation: true");
     project.skill("off", "enabled: false");
     project.skill("locked", "secrets: [UNSET]");
@@ -138,7 +139,7 @@ fn why_names_the_step_at_which_each_skill_dropped_out() {
         ("by_hand", "manual_only"),
         ("locked", "not_ready"),
         ("zz_9", "not_shortlisted"),
-        ("refund", "not_chosen"),
+        ("freight", "not_chosen"),
         ("always", "reselected"),
         ("alert", "refused"),
         ("weather", "ran"),

@@ -37,7 +37,8 @@ impl Ranking {
             Self { embedder: embedder.unwrap_or(calibration::LEXICAL).to_owned(), fallback, ..Self::default() };
         if let [(first, best), others @ ..] = &order[..] {
             ranking.rivalry = others.iter().map(|(_, score)| (score - best).exp()).sum();
-            let log_odds = -(ranking.rivalry + LEAST_RIVALRY).ln();
+            // "No skill" is a rival too, with a score of 0.
+            let log_odds = (-(ranking.rivalry + LEAST_RIVALRY).ln()).min(best.max(0.0));
             let nearest = dense.map_or(0.0, |dense| dense.nearest[*first]);
             ranking.features = [1.0, *best, log_odds, profiles[*first].richness(), (order.len() as f32).ln(), nearest];
         }
