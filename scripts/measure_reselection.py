@@ -29,17 +29,25 @@ def read_lines(file: Path) -> list[dict[str, Any]]:
 def write_sample(suite: Path, sample: Path) -> None:
     sizes = {skill["name"]: len(json.dumps(skill)) for skill in read_lines(suite / "skills.jsonl")}
     cases = read_lines(suite / "cases.jsonl")
-    short = [case for case in cases if len(case["prompt"]) + sum(map(sizes.__getitem__, case["candidates"])) <= MAX_CHARACTERS]
+    short = [
+        case
+        for case in cases
+        if len(case["prompt"]) + sum(map(sizes.__getitem__, case["candidates"])) <= MAX_CHARACTERS
+    ]
     sample.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(suite / "skills.jsonl", sample / "skills.jsonl")
-    (sample / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in random.Random(0).sample(short, CASES)))
+    (sample / "cases.jsonl").write_text(
+        "".join(json.dumps(case) + "\n" for case in random.Random(0).sample(short, CASES))
+    )
 
 
 def score(work: Path, reselections: int) -> list[dict[str, Any]]:
     model = f'base_url = "{os.environ["OPENAI_BASE_URL"]}"\nname = "{os.environ["OPENAI_MODEL"]}"'
-    settings = f"[model]\n{model}\ntemperature = 0\nmax_tokens = 150\n[eval]\nconcurrency = 1\n"
+    settings = f"[model]\n{model}\ntemperature = 0\nmax_tokens = 150\ntimeout = 600\n[eval]\nconcurrency = 1\n"
     (work / "config.toml").write_text(f"{settings}[agent]\nmax_reselections = {reselections}\n")
-    run = subprocess.run(["skilldeck", "eval", "--json", "--model", "default", "sample"], cwd=work, stdout=subprocess.PIPE, check=False)
+    run = subprocess.run(
+        ["skilldeck", "eval", "--json", "--model", "default", "sample"], cwd=work, stdout=subprocess.PIPE, check=False
+    )
     (work / f"report-{reselections}.json").write_bytes(run.stdout)
     outcomes: list[dict[str, Any]] = json.loads(run.stdout)["suites"][0]["outcomes"]
     return outcomes
@@ -47,7 +55,8 @@ def score(work: Path, reselections: int) -> list[dict[str, Any]]:
 
 def main(suite: Path, work: Path) -> None:
     write_sample(suite, work / "sample")
-    pairs = list(zip(score(work, 0), score(work, 2)))
+    with_reselection = score(work, 2)  # First, so that a re-ask finds its prompt in the server's cache.
+    pairs = list(zip(score(work, 0), with_reselection))
     right_at_first = [on for off, on in pairs if off["passed"]]
     print(f"cases: {len(pairs)}, of which the model's reply failed in {sum('error' in on for _, on in pairs)}")
     print(f"right with re-selection off: {len(right_at_first)}; on: {sum(on['passed'] for _, on in pairs)}")

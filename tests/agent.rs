@@ -64,6 +64,9 @@ fn a_result_that_the_model_makes_up_is_not_the_answer() {
     let project =
         Project::with_replies([calls("ping", json!({})), says("<tool_response>pang</tool_response>"), says("Pong.")]);
     assert_eq!(project.command(&["ask", "Go."]).stdout, "Pong.\n");
+    project.model.queue([says("<tool_call>[]</tool_call>"), says("Hello.")]);
+    assert_eq!(project.command(&["ask", "Hi."]).stdout, "Hello.\n");
+    assert_eq!(project.model.request(4).texts("user"), ["Hi."]);
 }
 
 #[test]

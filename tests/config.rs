@@ -24,6 +24,11 @@ fn a_bad_config_exits_2_with_its_line_and_the_fix() {
 }
 
 #[test]
+fn an_option_in_the_wrong_place_is_not_ignored() {
+    assert_eq!(Project::new().command(&["--agent", "support", "list"]).code, 2);
+}
+
+#[test]
 fn a_config_saved_on_windows_works_from_another_folder() {
     let project = Project::new();
     project.write("my 项目/app.toml", "\u{feff}[skills]\r\ndirs = ['tools']\r\n");

@@ -39,6 +39,18 @@ fn a_reworded_description_that_takes_another_skill_s_requests_fails_the_gate() {
     assert_has!(project.read("out/junit.xml"), r#"tests="8" failures="1" errors="0" skipped="1""#);
     assert_eq!(project.command(&["eval", "--tolerance", "0.2"]).code, 0);
     assert_eq!([&["eval", "--accept"][..], &["eval"]].map(|args| project.command(args).code), [0, 0]);
+
+    std::fs::rename(project.path("eval/shop.yaml"), project.path("eval/renamed.yaml")).unwrap();
+    assert_has!(project.command(&["eval"]).stderr, "baseline/shop.json: this baseline has no suite");
+}
+
+#[test]
+fn no_part_of_a_case_is_dropped_and_repeats_add_no_cases() {
+    let project = shop();
+    let cases = "- {prompt: forecast, prompts: [weather], reject: [weather, refund]}\n- {prompt: x, expect: weather, candidates: [refund]}";
+    project.write("eval/a.yaml", cases);
+    let scored = suite(&project, &["--repeat", "3"]);
+    assert_eq!(json!([scored["cases"], scored["misses"], scored["errors"]]), json!([3, 2, 1]));
 }
 
 #[test]
@@ -78,6 +90,7 @@ fn a_fresh_clone_scores_as_the_author_s_machine_does() {
 fn a_bad_suite_exits_2_and_says_where() {
     for (file, text, expected) in [
         ("a.yaml", "- {prompt: x, expcet: y}", "case 1: unknown key `expcet`; did you mean `expect`?"),
+        ("a.yaml", "- {prompt: x, expect: }", "write `expect: none`"),
         ("a.yaml", "- prompt: x", "write `expect: none`"),
         ("a.yaml", "- prompt: x\n- prompt: a: b", "a.yaml:2:"),
         ("a.jsonl", "\n{\"prompt\": \"x\"", "a.jsonl:2:"),

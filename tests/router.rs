@@ -94,6 +94,10 @@ fn an_endpoint_embeds_and_an_edit_embeds_only_that_skill_again() {
     first(&project, "hello");
     let inputs: Vec<Value> = server.requests()[before..].iter().map(|request| request.body["input"].clone()).collect();
     assert_eq!(inputs, [json!(["refund: Use to give money back."]), json!(["hello"])]);
+
+    server.queue([status(400, "gone")]);
+    project.model.queue([says("Hi.")]);
+    assert_has!(project.command(&["ask", "hello"]).stderr, "by words alone", "gone");
 }
 
 #[test]

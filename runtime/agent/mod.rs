@@ -26,8 +26,7 @@ use crate::template::{Prompts, TemplateError};
 /// Closes a turn that has no answer, since some providers refuse a request right after a call's result.
 const NO_ANSWER: &str = "(This turn ended without an answer.)";
 
-/// How chat templates open a call's result. A reply that starts so is the model making one up.
-const RESULT_TAG: &str = "<tool_response>";
+const TOOL_TAGS: [&str; 2] = ["<tool_response>", "<tool_call>"];
 
 pub type Events<'a> = &'a (dyn Fn(Event<'_>) + Sync);
 
@@ -101,6 +100,7 @@ impl<'a> Agent<'a> {
             messages: vec![Message::user(request)],
         };
         let ranking = context.cancel.run_until_cancelled(self.selector.router.rank(request)).await.unwrap_or_default();
+        ranking.fallback.iter().for_each(|reason| events(Event::WithoutEmbedder(reason)));
         let mut run = Run {
             agent: self,
             history,
@@ -146,7 +146,7 @@ impl Run<'_> {
             if !staged && self.doubts_before_calling(&reply)? {
                 continue;
             }
-            if reply.text.starts_with(RESULT_TAG) && self.has_succeeded() && !self.going_in_circles {
+            if reply.calls.is_empty() && self.is_only_markup(&reply.text) {
                 (self.events)(Event::Withdrawn);
                 self.going_in_circles = true;
                 continue;
@@ -174,6 +174,11 @@ impl Run<'_> {
             }
         }
         Ok(Stop::StepLimit)
+    }
+
+    /// A result that the model made up, or a call to nothing, is no answer for a person.
+    fn is_only_markup(&self, text: &str) -> bool {
+        TOOL_TAGS.iter().any(|tag| text.starts_with(tag)) && !self.going_in_circles && !self.agent.selects_only
     }
 
     fn has_succeeded(&self) -> bool {

@@ -24,8 +24,7 @@ pub struct Chat {
     history: Vec<Message>,
     /// Kept while the skills on offer, and what the router was taught, stay the same.
     selection: Option<Arc<Choices>>,
-    /// The last reason given for routing without the embedder, so that it is given once.
-    told_fallback: Option<String>,
+    has_told_fallback: bool,
 }
 
 struct Choices {
@@ -44,7 +43,7 @@ impl Chat {
             history: Vec::new(),
             last_turn: None,
             selection: None,
-            told_fallback: None,
+            has_told_fallback: false,
             scope,
             runtime,
         })
@@ -127,12 +126,6 @@ impl Chat {
         self.forget_other_models_fields(&model.profile().name);
         let catalog = self.runtime.catalog();
         let choices = self.choices(&catalog)?;
-        let prepared = context.cancel.run_until_cancelled(choices.selector.router.prepare(request)).await;
-        if let Some(Err(reason)) = prepared.filter(|prepared| prepared.as_ref().err() != self.told_fallback.as_ref()) {
-            events(Event::Notice(&format!("Choosing skills by words alone, which is less accurate: {reason}")));
-            self.told_fallback = Some(reason);
-        }
-
         let mut context = CallContext { conversation: Some(self.id), ..context.clone() };
         // What the model is not offered, it cannot reach through a built-in skill either.
         let reachable: HashSet<String> =
@@ -148,7 +141,14 @@ impl Chat {
             persona: self.scope.persona(&catalog).map_err(Error::Invalid)?,
             selects_only: false,
         };
+        // Said once, and again only after the embedder has worked in between.
+        let was_told = self.has_told_fallback;
+        let events = |event: Event<'_>| match event {
+            Event::WithoutEmbedder(_) if was_told => {}
+            event => events(event),
+        };
         let mut turn = agent.turn(request, &self.history, &context, &events).await;
+        self.has_told_fallback = turn.selection.route.fallback.is_some();
         turn.selection.excluded = self.exclusions(&catalog);
         self.remember(turn.clone());
         parts.store.add_turn(turn.clone(), self.scope.name.clone()).await?;

@@ -1,14 +1,14 @@
 //! Runs evals on this project.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Error, Runtime};
 use crate::eval::metrics::Metrics;
 use crate::eval::report::{Report, SuiteReport};
 use crate::eval::suite::{self, Suite};
 use crate::eval::{Harness, Outcome, Replay, baseline, examples, lessons};
-use crate::protocol::CallSkill;
+use crate::protocol::{CallSkill, Problem};
 use crate::registry::Catalog;
 use crate::router::Lessons;
 
@@ -57,6 +57,9 @@ impl Runtime {
                 "there are no cases to score; put a suite in eval/, or let `skilldeck init` write one".into(),
             ));
         }
+        if options.suites.is_empty() {
+            baseline::refuse_orphans(eval_dir, &suites.iter().map(|suite| &*suite.name).collect::<Vec<_>>())?;
+        }
         let replay = alias.map(|alias| self.replay(alias)).transpose()?;
         let learn = match &options.learn {
             Some(file) if !file.is_file() => {
@@ -94,6 +97,11 @@ impl Runtime {
             self.accept(&mut report, &suites, options)?;
         }
         Ok(report)
+    }
+
+    /// Whether `name` is a suite's path, or its name under `eval/`.
+    pub fn has_suite(&self, name: &Path) -> bool {
+        suite::find(&[name.to_owned()], &self.config().paths.eval).is_ok()
     }
 
     /// A last good version lives only in this machine's store, and a fresh clone would not have it.
@@ -163,12 +171,18 @@ impl Runtime {
     }
 
     async fn run_examples(&self, catalog: &Catalog) -> Result<Report, Error> {
-        let (outcomes, skipped) = examples::run(catalog, &self.0.gateway).await;
+        let (mut outcomes, skipped) = examples::run(catalog, &self.0.gateway).await;
+        let unloaded = |problem: &Problem| Outcome {
+            prompt: problem.skill.clone(),
+            key: problem.skill.clone(),
+            error: Some(problem.to_string()),
+            ..Outcome::default()
+        };
+        outcomes.extend(self.catalog().problems().iter().filter(|problem| problem.is_error()).map(unloaded));
         if outcomes.is_empty() && skipped.is_empty() {
             return Err(Error::Invalid("no skill has an example with both an `input` and an `output`".into()));
         }
-        let passed = outcomes.iter().all(|outcome| outcome.passed)
-            && !self.catalog().problems().iter().any(|problem| problem.is_error());
+        let passed = outcomes.iter().all(|outcome| outcome.passed);
         let suite =
             SuiteReport { name: "examples".into(), metrics: Metrics::of(&outcomes, false), baseline: None, outcomes };
         Ok(Report { passed, skipped, ..report("examples".into(), None, vec![suite]) })

@@ -56,9 +56,10 @@ impl Chat {
                         format!("the model chose it, but {}", doubt.reason)
                     }),
                 ),
-                Some(error) => {
-                    told(if is_refusal(error.code) { Stage::Refused } else { Stage::Failed }, error.message.clone())
-                }
+                Some(error) => told(
+                    if is_refusal(error.code) { Stage::Refused } else { Stage::Failed },
+                    error.message.trim_start_matches("refused: ").to_owned(),
+                ),
             };
         }
         if let Some(doubt) = selection.reselections.iter().find(|doubt| doubt.skill.as_ref() == Some(&name)) {
@@ -94,7 +95,7 @@ impl Chat {
         };
         let correction = Correction {
             prompt,
-            expect: skills.iter().filter(|name| *name != "none").map(offerable).collect::<Result<_, _>>()?,
+            expect: skills.iter().filter(|_| skills != ["none"]).map(offerable).collect::<Result<_, _>>()?,
         };
         lessons::teach(&self.runtime.config().paths.eval, &correction)?;
         Ok(correction)

@@ -14,7 +14,7 @@ pub struct Args {
     agent: AgentArgs,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 pub struct AgentArgs {
     /// Use the skills, persona and model of [agents.NAME]
     #[arg(long, value_name = "NAME")]

@@ -48,13 +48,12 @@ pub struct Args {
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.0..1.0).contains(share)).ok_or("it is a share from 0 to 1, such as 0.02")
+    text.parse().ok().filter(|share| (0.0..1.0).contains(share)).ok_or("it is a share from 0 to below 1, such as 0.02")
 }
 
 pub async fn run(mut args: Args, Project { runtime, json }: Project) -> Outcome {
     // In `eval --model starter.yaml` the word after the flag is a suite.
-    let is_suite =
-        |word: &mut String| !runtime.config().models.contains_key(word) && std::path::Path::new(word).exists();
+    let is_suite = |word: &mut String| !runtime.config().models.contains_key(word) && runtime.has_suite(word.as_ref());
     if let Some(suite) = args.model.take_if(is_suite) {
         args.suites.insert(0, suite.into());
         args.model = Some(DEFAULT_MODEL.into());

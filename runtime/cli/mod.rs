@@ -120,6 +120,9 @@ async fn dispatch(cli: Cli) -> Outcome {
         #[cfg(not(feature = "console"))]
         None => Err(Error::Invalid("this build has no console; see --help".into())),
         Some(Command::Ask(args)) => ask::run(args, agent, open().await?).await,
+        Some(_) if agent != ask::AgentArgs::default() => {
+            Err(Error::Invalid("only --config and --json may stand before this subcommand".into()))
+        }
         Some(Command::Run(args)) => run::run(args, open().await?).await,
         Some(Command::Route(args)) => route::run(args, open().await?).await,
         Some(Command::Eval(args)) => eval::run(args, open().await?).await,

@@ -14,7 +14,7 @@ pub struct Args {
     /// Draft with [models.ALIAS]
     #[arg(long, value_name = "ALIAS", default_value = DEFAULT_MODEL)]
     model: String,
-    /// Write the draft without asking, unless it breaks a case
+    /// Write the draft without asking, if there are cases to try it on and it breaks none
     #[arg(long, alias = "yes")]
     write: bool,
 }
@@ -26,13 +26,14 @@ pub async fn run(args: Args, Project { runtime, json }: Project) -> Outcome {
         true => Stream::Out.print_json(&suggestion),
         false => Stream::Out.print(report::selection::suggestion(&suggestion)),
     }
-    if (args.write && suggestion.effect.broke.is_empty()) || agrees("Write it to SKILL.md?").await {
+    let is_proven = suggestion.held_out > 0 && suggestion.effect.broke.is_empty();
+    if (args.write && is_proven) || agrees("Write it to SKILL.md?").await {
         runtime.apply(&suggestion).await?;
         print_notice("Written.");
         return Ok(true);
     }
     print_notice(if args.write {
-        "Nothing was written, because it would break cases."
+        "Nothing was written: --write needs cases to try the draft on, and none of them may break."
     } else {
         "Nothing was written. --write writes a draft that breaks no case."
     });

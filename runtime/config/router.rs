@@ -75,7 +75,7 @@ impl EvalConfig {
     pub(super) fn resolve(raw: raw::Eval) -> Result<Self, String> {
         match (0.0..1.0).contains(&raw.tolerance) {
             true => Ok(Self { tolerance: raw.tolerance, concurrency: raw.concurrency }),
-            false => Err("[eval] `tolerance` is a share from 0 to 1, such as 0.02".into()),
+            false => Err("[eval] `tolerance` is a share from 0 to below 1, such as 0.02".into()),
         }
     }
 }

@@ -14,6 +14,7 @@ use super::complete::Completions;
 use super::describe_changes;
 use crate::app::{MAX_REQUEST_BYTES, Runtime};
 use crate::config::Environment;
+use crate::protocol::text::ends_in_code;
 use crate::terminal::{ACCENT, Line, Stream};
 
 pub const PROMPT: &str = "› ";
@@ -65,10 +66,7 @@ impl Input {
 }
 
 fn is_unfinished(text: &str) -> bool {
-    text.ends_with('\\')
-        || text.lines().filter(|line| line.trim_start().starts_with("```") && line.matches("```").count() == 1).count()
-            % 2
-            == 1
+    text.ends_with('\\') || ends_in_code(text)
 }
 
 fn read_plain() -> Option<String> {

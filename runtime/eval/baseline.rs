@@ -38,7 +38,7 @@ impl Comparison {
     }
 }
 
-/// A case that was run several times passes only if it always did.
+/// A case that a suite has twice passes only if both do.
 pub fn verdicts(outcomes: &[Outcome]) -> Verdicts {
     let mut verdicts = Verdicts::new();
     for outcome in outcomes.iter().filter(|outcome| outcome.error.is_none()) {
@@ -78,7 +78,21 @@ pub fn file(eval_dir: &Path, suite: &str) -> PathBuf {
 }
 
 fn modes(file: &Path) -> Result<BTreeMap<String, Verdicts>, EvalError> {
-    Ok(read_json(file)?.unwrap_or_default())
+    let with_advice =
+        |error| EvalError::Setup(format!("{error}; resolve any merge conflict in it, or delete it and accept again"));
+    Ok(read_json(file).map_err(with_advice)?.unwrap_or_default())
+}
+
+/// Renaming or deleting a suite must not switch its gate off unseen.
+pub(crate) fn refuse_orphans(eval_dir: &Path, suites: &[&str]) -> Result<(), EvalError> {
+    let is_orphan = |path: &PathBuf| suites.iter().all(|suite| file(eval_dir, suite) != *path);
+    match super::suite::files_under(&eval_dir.join("baseline")).into_iter().find(is_orphan) {
+        Some(orphan) => Err(EvalError::in_file(
+            &orphan,
+            "this baseline has no suite in eval/; rename it with its suite, or delete it",
+        )),
+        None => Ok(()),
+    }
 }
 
 pub fn load(eval_dir: &Path, suite: &str, mode: &str) -> Result<Option<Verdicts>, EvalError> {

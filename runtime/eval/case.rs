@@ -1,7 +1,7 @@
 //! One labelled request, and what came of it.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::protocol::{Reselection, Route, Usage};
 use crate::router::calibration::Features;
@@ -11,8 +11,8 @@ pub struct Case {
     pub prompt: String,
     /// Every skill that is needed; none, if it is empty and `reject` is too.
     pub expect: Vec<String>,
-    /// A skill that must not be chosen, whatever else is.
-    pub reject: Option<String>,
+    /// Skills that must not be chosen, whatever else is.
+    pub reject: Vec<String>,
     /// The only skills on offer.
     pub candidates: Option<Vec<String>>,
     /// The calls to be made, in any order, if arguments are to be checked.
@@ -33,14 +33,27 @@ pub struct ExpectedCall {
 }
 
 impl Case {
-    /// Its name in a baseline. With another label it is another case.
-    pub fn key(&self) -> String {
-        let among = self.candidates.as_ref().map(|names| format!(" among {}", names.join(", "))).unwrap_or_default();
-        format!("{} → {}{among}", self.prompt, self.wanted())
+    /// Its name in a baseline. With another label it is another case, but only the parts of the label
+    /// that are scored count.
+    pub fn key(&self, scores_arguments: bool, scores_result: bool) -> String {
+        let mut key = format!("{} → {}", self.prompt, self.wanted());
+        key.extend(self.candidates.iter().map(|names| format!(" among {}", names.join(", "))));
+        let calls = self.calls.iter().filter(|_| scores_arguments);
+        key.extend(
+            calls.flat_map(|call| &call.arguments).map(|(name, accepted)| format!(" {name}={}", json!(accepted))),
+        );
+        if scores_result && (self.result.is_some() || !self.answer.is_empty()) {
+            key.push_str(&format!(" giving {}", json!([self.result, self.answer])));
+        }
+        key
     }
 
     pub fn wanted(&self) -> String {
-        self.reject.as_ref().map_or_else(|| names_or_none(&self.expect), |skill| format!("not {skill}"))
+        match (&self.expect[..], &self.reject[..]) {
+            (expect, []) => names_or_none(expect),
+            ([], reject) => format!("not {}", reject.join(" or ")),
+            (expect, reject) => format!("{}, not {}", names_or_none(expect), reject.join(" or ")),
+        }
     }
 }
 

@@ -174,7 +174,7 @@ fn confidences(unseen: &[&Outcome]) -> (Vec<Bin>, Vec<Bin>) {
     if cases.len() < MIN_CASES {
         return (built_in, Vec::new());
     }
-    // By prompt, so that the repeats of a case are never on both sides.
+    // By prompt, so that a case that is there twice is never on both sides.
     let folds: Vec<usize> =
         cases.iter().map(|case| usize::from(blake3::hash(case.prompt.as_bytes()).as_bytes()[0]) % FOLDS).collect();
     let fit_without = |fold| {

@@ -65,7 +65,11 @@ fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Option<T>, E
 fn read_json_lines<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Vec<(usize, T)>, EvalError> {
     let parse = |(line, number): (&str, usize)| {
         let fault = |error: serde_json::Error| {
-            EvalError::at_line(path, number, error.to_string().replace(" at line 1 ", " at "))
+            EvalError::at_line(
+                path,
+                number,
+                format!("each line must be one JSON object: {error}").replace(" at line 1 ", " at "),
+            )
         };
         serde_json::from_str(line).map(|value| (number, value)).map_err(fault)
     };

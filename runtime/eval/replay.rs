@@ -62,8 +62,10 @@ impl Replay {
         &self.profile.name
     }
 
-    pub(super) fn check(&self) -> Result<(), EvalError> {
-        self.unanswerable.lock().clone().map_or(Ok(()), |reason| Err(EvalError::Setup(reason)))
+    pub(super) fn check(&self, prompt: &str) -> Result<(), EvalError> {
+        self.unanswerable.lock().clone().map_or(Ok(()), |reason| {
+            Err(EvalError::Setup(format!("at \"{}\": {reason}", crate::protocol::text::shorten(prompt, 60))))
+        })
     }
 
     fn give_up(&self, reason: &impl std::fmt::Display) -> ModelError {

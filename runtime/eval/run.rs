@@ -67,7 +67,17 @@ impl Harness<'_> {
             done += 1;
             (self.progress)(Progress { task: &task, done, total, in_bytes: false });
         };
-        stream::iter(scored).buffered(at_once).inspect_ok(tell).try_collect().await
+        let mut outcomes: Vec<Outcome> = stream::iter(scored).buffered(at_once).inspect_ok(tell).try_collect().await?;
+        // However often a case is run it is one case, which its worst run stands for.
+        for (again, at) in outcomes.split_off(suite.cases.len()).into_iter().zip((0..suite.cases.len()).cycle()) {
+            let mut usage = outcomes[at].usage;
+            usage += again.usage;
+            if outcomes[at].passed && !again.passed {
+                outcomes[at] = again;
+            }
+            outcomes[at].usage = usage;
+        }
+        Ok(outcomes)
     }
 
     fn setting<'s>(&'s self, suite: &'s Suite) -> Result<Setting<'s>, EvalError> {
@@ -101,8 +111,8 @@ impl Harness<'_> {
         let mut outcome = Outcome {
             prompt: case.prompt.clone(),
             expect: case.expect.clone(),
-            key: case.key(),
-            only_rejects: case.reject.is_some() && case.expect.is_empty(),
+            key: case.key(self.model.is_some(), self.gateway.is_some()),
+            only_rejects: !case.reject.is_empty() && case.expect.is_empty(),
             ..Outcome::default()
         };
         let case = match setting.resolve(case) {
@@ -148,7 +158,7 @@ impl Harness<'_> {
                 // In test mode the gateway mocks whatever is not `readonly`.
                 let context = CallContext { mode: Mode::Test, ..CallContext::new("eval") };
                 let turn = agent.turn(&case.prompt, &[], &context, &|_| {}).await;
-                replay.check()?;
+                replay.check(&case.prompt)?;
                 judge_turn(&case, &turn, &recorder, &mut outcome)
             }
         };
@@ -176,6 +186,19 @@ impl Setting<'_> {
             };
             *name = self.catalog.find(name).map_err(unknown)?.skill.name.clone();
         }
+        let is_candidate = |name: &String| case.candidates.as_ref().is_none_or(|names| names.contains(name));
+        if let Some(name) = case.expect.iter().find(|name| case.reject.contains(name) || !is_candidate(name)) {
+            return Err(format!("the case expects `{name}`, but its own `reject` or `candidates` rules that out"));
+        }
+        for call in case.calls.iter().filter(|call| !call.exhaustive) {
+            let known: Vec<&str> =
+                self.catalog.find(&call.skill)?.skill.parameters.properties().map(|(name, _)| name).collect();
+            if let Some((name, _)) =
+                call.arguments.iter().find(|(name, _)| !known.is_empty() && !known.contains(&&**name))
+            {
+                return Err(format!("`{}` has no parameter `{name}`{}", call.skill, did_you_mean(name, known)));
+            }
+        }
         let excluded = |name: &String| Some((name.clone(), self.scope.exclusion(&self.catalog.get(name)?.skill)?.1));
         match case.expect.iter().find_map(excluded) {
             Some((name, reason)) => Err(format!("the case expects `{name}`, but {reason}")),
@@ -197,7 +220,7 @@ fn judge_route(case: &Case, outcome: &mut Outcome) -> Option<String> {
         .collect();
     let unranked = case.expect.iter().find(|skill| route.ranked.iter().all(|ranked| ranked.skill != **skill));
     let is_right = if case.expect.is_empty() {
-        case.reject.is_some() || outcome.chosen.is_empty()
+        !case.reject.is_empty() || outcome.chosen.is_empty()
     } else {
         outcome.router_is_right()
     };
@@ -263,7 +286,7 @@ fn judge_turn(case: &Case, turn: &Turn, recorder: &Recorder<'_>, outcome: &mut O
 }
 
 fn chose_rejected(case: &Case, outcome: &Outcome) -> bool {
-    case.reject.as_ref().is_some_and(|skill| outcome.chosen.contains(skill))
+    case.reject.iter().any(|skill| outcome.chosen.contains(skill))
 }
 
 fn wrong_choice(case: &Case, outcome: &Outcome) -> String {

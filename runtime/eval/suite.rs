@@ -57,7 +57,7 @@ pub fn find(named: &[PathBuf], eval_dir: &Path) -> Result<Vec<PathBuf>, EvalErro
     Ok(named.iter().map(files_of).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-fn files_under(dir: &Path) -> Vec<PathBuf> {
+pub(super) fn files_under(dir: &Path) -> Vec<PathBuf> {
     let mut entries: Vec<_> = std::fs::read_dir(dir).into_iter().flatten().flatten().collect();
     entries.retain(|entry| {
         entry.file_name().to_str().is_none_or(|name| !NOT_SUITES.contains(&name) && !name.starts_with('.'))
@@ -136,7 +136,7 @@ fn trigger_case(item: &Value, skill: Option<&str>) -> Result<Case, String> {
     let prompt = item["query"].as_str().ok_or("it has no `query`")?.to_owned();
     Ok(match item["should_trigger"].as_bool().ok_or("`should_trigger` must be true or false")? {
         true => Case { prompt, expect: vec![skill], ..Case::default() },
-        false => Case { prompt, reject: Some(skill), ..Case::default() },
+        false => Case { prompt, reject: vec![skill], ..Case::default() },
     })
 }
 
@@ -146,13 +146,21 @@ fn cases_of(keys: &Object, is_jsonl: bool) -> Result<Vec<Case>, String> {
         return Err(format!("unknown key `{key}`{}", did_you_mean(key, CASE_KEYS)));
     }
     let get = |key| keys.get(key).filter(|value| !value.is_null());
-    let prompts = texts(get("prompt").or(get("request")).or(get("prompts")).ok_or("it has no `prompt`")?)?;
+    let prompts = ["prompt", "request", "prompts"]
+        .into_iter()
+        .filter_map(get)
+        .map(texts)
+        .collect::<Result<Vec<_>, _>>()?
+        .concat();
+    if prompts.is_empty() {
+        return Err("it has no `prompt`".into());
+    }
     if prompts.iter().any(|prompt| prompt.trim().is_empty()) {
         return Err("a prompt is empty".into());
     }
     let mut case = Case {
         expect: get("expect").map(skill_names).transpose()?.unwrap_or_default(),
-        reject: get("reject").map(skill_names).transpose()?.and_then(|mut names| names.pop()),
+        reject: get("reject").map(skill_names).transpose()?.unwrap_or_default(),
         candidates: get("candidates").map(skill_names).transpose()?,
         answer: get("answer").map(texts).transpose()?.unwrap_or_default(),
         result: get("result").cloned(),
@@ -168,7 +176,7 @@ fn cases_of(keys: &Object, is_jsonl: bool) -> Result<Vec<Case>, String> {
         let arguments = arguments.iter().map(|(name, value)| (name.clone(), accepted(value))).collect();
         Ok::<_, String>(ExpectedCall { skill: skill.to_owned(), arguments, exhaustive: is_jsonl })
     };
-    for listed in get("calls").and_then(Value::as_array).into_iter().flatten() {
+    for listed in get("calls").map(one_or_many).unwrap_or_default() {
         case.calls.push(call(
             listed["name"].as_str().or(listed["skill"].as_str()).ok_or("each of `calls` needs a `name`")?,
             &listed["arguments"],
@@ -177,7 +185,7 @@ fn cases_of(keys: &Object, is_jsonl: bool) -> Result<Vec<Case>, String> {
     match (get("arguments"), &case.expect[..]) {
         (Some(arguments), [skill]) => case.calls.push(call(skill, arguments)?),
         (Some(_), _) => return Err("`arguments` needs exactly one skill in `expect`; for several, use `calls`".into()),
-        (None, _) if keys.contains_key("expect") || case.reject.is_some() => {}
+        (None, _) if get("expect").is_some() || !case.reject.is_empty() => {}
         (None, _) if !case.calls.is_empty() => case.expect = case.calls.iter().map(|call| call.skill.clone()).collect(),
         (None, _) => return Err("it has no `expect`; write `expect: none` if no skill is needed".into()),
     }
@@ -192,7 +200,11 @@ fn texts(value: &Value) -> Result<Vec<String>, String> {
         Value::Number(_) | Value::Bool(_) => Ok(item.to_string()),
         _ => Err(format!("{item} is not text; put a line that has a colon in quotes")),
     };
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(text).collect()
+    one_or_many(value).iter().map(text).collect()
+}
+
+fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 fn skill_names(value: &Value) -> Result<Vec<String>, String> {

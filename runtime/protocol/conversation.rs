@@ -109,5 +109,6 @@ pub enum Event<'a> {
         envelope: &'a Envelope,
     },
     Reselecting(&'a Reselection),
-    Notice(&'a str),
+    /// Skills are ranked by words alone in this turn, for this reason.
+    WithoutEmbedder(&'a str),
 }

@@ -15,6 +15,21 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// Whether a line of Markdown opens or closes a code block.
+pub fn is_code_fence(line: &str) -> bool {
+    line.trim_start().starts_with("```") && line.matches("```").count() == 1
+}
+
+/// Whether the end of `markdown` lies inside a code block.
+pub fn ends_in_code(markdown: &str) -> bool {
+    markdown.lines().filter(|line| is_code_fence(line)).count() % 2 == 1
+}
+
+/// Whether a line of Markdown is the rule under a table's header.
+pub fn is_table_rule(line: &str) -> bool {
+    line.contains('|') && line.contains('-') && line.chars().all(|next| "|-: \t".contains(next))
+}
+
 /// The known word that `word` is most likely a slip for.
 pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();

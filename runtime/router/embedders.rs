@@ -91,6 +91,12 @@ impl Embedders {
             vectors = cache.get(keys.clone()).await.unwrap_or(vectors);
         }
 
+        // Vectors of two lengths mean that the server's model has changed, and none of them can be trusted.
+        let mut lengths = vectors.iter().flatten().map(Vec::len);
+        if lengths.next().is_some_and(|first| lengths.any(|length| length != first)) {
+            vectors.fill(None);
+        }
+
         let missing: Vec<usize> = (0..texts.len()).filter(|&at| vectors[at].is_none()).collect();
         for (batch, number) in missing.chunks(BATCH_TEXTS).zip(1..) {
             let fresh = embedder.embed(batch.iter().map(|&at| texts[at].clone()).collect()).await?;

@@ -87,20 +87,18 @@ pub struct Document {
 pub fn parse(text: &str) -> Result<Document, Remark> {
     let lines: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
     let is_fence = |line: &&str| line.trim_end() == "---";
+    let fence_after = |from: usize| lines.iter().skip(from).position(is_fence).map(|at| from + at);
     // A title or a comment may stand above the header.
     let is_preamble = |line: &str| line.trim().is_empty() || line.starts_with("# ") || line.starts_with("<!--");
     let start = lines.iter().position(|line| !is_preamble(line)).unwrap_or(lines.len());
 
     let mut document = if lines.get(start).is_some_and(is_fence) && !opens_sections(&lines[start + 1..]) {
-        let end = lines.iter().skip(start + 1).position(is_fence).map_or(lines.len(), |at| start + 1 + at);
-        let unclosed = |fault: Remark| match end == lines.len() {
-            true => Remark::error(start + 1, format!("no `---` closes the front matter, and {}", fault.message)),
-            false => fault,
-        };
-        yaml_document(&lines, start + 1..end, end + 1).map_err(unclosed)?
+        match fence_after(start + 1) {
+            Some(end) => yaml_document(&lines, start + 1..end)?,
+            None => unclosed_front_matter(&lines, start)?,
+        }
     } else if is_whole_yaml(&lines[start..]) {
-        let end = lines.iter().skip(start).position(is_fence).map_or(lines.len(), |at| start + at);
-        yaml_document(&lines, start..end, end + 1)?
+        yaml_document(&lines, start..fence_after(start).unwrap_or(lines.len()))?
     } else if sections::are_used(&lines) {
         sections::parse(&lines)?
     } else {
@@ -126,17 +124,17 @@ fn is_whole_yaml(lines: &[&str]) -> bool {
         && lines.iter().filter_map(key).any(|key| key == "name" || key == "description")
 }
 
-fn yaml_document(lines: &[&str], header: Range<usize>, body_start: usize) -> Result<Document, Remark> {
-    let fenced = body_start <= lines.len();
+/// The body starts after the line that ends the header.
+fn yaml_document(lines: &[&str], header: Range<usize>) -> Result<Document, Remark> {
     let (fields, remarks) = yaml::header(&lines[header.clone()], header.start)?;
-    // With no closing fence, a heading followed by prose is a body that was swallowed by a key.
-    if let (false, Some(remark)) =
-        (fenced || header.start == 0 || lines[header.start - 1].trim() != "---", remarks.first())
-    {
-        return Err(Remark::error(remark.line, format!("line {} is not YAML", remark.line)));
-    }
-    let body = lines.get(body_start..).unwrap_or_default().join("\n").trim_matches('\n').to_owned();
+    let body = lines.get(header.end + 1..).unwrap_or_default().join("\n").trim_matches('\n').to_owned();
     Ok(Document { dialect: Dialect::Yaml { end: header.end }, fields, body, remarks })
+}
+
+/// It must be strict YAML to the end, since a lenient reading would take the body for part of the last key.
+fn unclosed_front_matter(lines: &[&str], fence: usize) -> Result<Document, Remark> {
+    let document = yaml_document(lines, fence + 1..lines.len()).ok().filter(|document| document.remarks.is_empty());
+    document.ok_or_else(|| Remark::error(fence + 1, "no `---` closes the front matter"))
 }
 
 fn keep_last_of_repeated_keys(document: &mut Document) -> Result<(), Remark> {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::document::{Dialect, Document, Field, canonical_key, flag, known_keys};
 use super::{Remark, yaml};
 use crate::protocol::Object;
+use crate::protocol::text::{is_code_fence, is_table_rule};
 
 pub fn are_used(lines: &[&str]) -> bool {
     headings(lines).iter().any(|heading| matches!(heading.key.as_deref(), Some("name" | "description")))
@@ -40,10 +41,6 @@ fn headings<'a>(lines: &[&'a str]) -> Vec<Heading<'a>> {
         found.push(Heading { line, key: known_keys().any(|known| known == key).then_some(key), inline: inline.trim() });
     }
     found
-}
-
-fn is_code_fence(line: &str) -> bool {
-    line.trim_start().starts_with("```") && line.matches("```").count() == 1
 }
 
 pub fn parse(lines: &[&str]) -> Result<Document, Remark> {
@@ -82,7 +79,7 @@ fn field(key: &str, content: &[&str], lines: Range<usize>, remarks: &mut Vec<Rem
         "parameters" if matches!(&*typed.to_lowercase(), "none" | "none." | "n/a" | "-" | "无" | "无。") => {
             json!({})
         }
-        "parameters" if content.iter().any(|line| is_rule_row(line)) => table(content).map_err(fault_at)?,
+        "parameters" if content.iter().any(|line| is_table_rule(line)) => table(content).map_err(fault_at)?,
         "examples" if content.iter().any(|line| line.starts_with("###") || labelled(line).is_some()) => {
             examples(content, lines.start, remarks)
         }
@@ -108,10 +105,6 @@ fn bullets(content: &[&str]) -> Value {
     items.filter(|item| !item.is_empty()).collect()
 }
 
-fn is_rule_row(line: &str) -> bool {
-    line.contains('|') && line.contains('-') && line.chars().all(|next| "|-: \t".contains(next))
-}
-
 fn cells(row: &str) -> Vec<String> {
     let row = row.trim().replace("\\|", "\0");
     let row = row.strip_prefix('|').unwrap_or(&row);
@@ -132,7 +125,7 @@ fn column(title: &str) -> Option<&'static str> {
 
 /// A Markdown table of parameters, as the short map.
 fn table(content: &[&str]) -> Result<Value, yaml::Fault> {
-    let mut rows = content.iter().enumerate().filter(|(_, row)| row.contains('|') && !is_rule_row(row));
+    let mut rows = content.iter().enumerate().filter(|(_, row)| row.contains('|') && !is_table_rule(row));
     let (header_line, header) = rows.next().unwrap_or((0, &""));
     let columns: Vec<_> = cells(header).iter().map(|title| column(title)).collect();
     if !columns.contains(&Some("name")) {

@@ -5,6 +5,7 @@ use anstyle::Style;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::{ACCENT, BOLD, DIM, Line, PLAIN, table};
+use crate::protocol::text::is_table_rule;
 
 pub struct Markdown {
     width: usize,
@@ -89,13 +90,12 @@ impl Markdown {
     }
 
     fn table_rows(&self) -> Vec<Line> {
-        let is_rule = |row: &&String| row.contains('-') && row.chars().all(|next| "|-: ".contains(next));
         let cells = |(at, row): (usize, &String)| {
             let style = if at == 0 { BOLD } else { PLAIN };
             let row = row.replace("\\|", "&#124;");
             row.trim_matches('|').split('|').map(|cell| inline(cell.trim(), style)).collect()
         };
-        let rows = self.table.iter().filter(|row| !is_rule(row)).enumerate().map(cells).collect();
+        let rows = self.table.iter().filter(|row| !is_table_rule(row)).enumerate().map(cells).collect();
         table::align(rows, None).iter().flat_map(|row| row.wrap(self.width, 2)).collect()
     }
 }

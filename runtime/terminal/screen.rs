@@ -75,7 +75,9 @@ impl Screen {
                 let line = Line::new(CAUTION, "↻ ").and(DIM, format!("choosing again: {}", setback.reason));
                 self.end_reply().into_iter().chain([line.clip(Self::size().0)]).collect()
             }
-            Event::Notice(notice) => Line::all(DIM, notice),
+            Event::WithoutEmbedder(reason) => {
+                Line::all(DIM, &format!("Choosing skills by words alone, which is less accurate: {reason}"))
+            }
         };
         self.draw(done);
     }

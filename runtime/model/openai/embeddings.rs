@@ -54,7 +54,7 @@ impl EndpointEmbedder {
         let reply = reply.map_err(|_| unusable())?.map_err(|error| unwrap_error(error).to_string())?;
         let Embeddings { mut data } = serde_json::from_value(reply).map_err(|_| unusable())?;
         data.sort_by_key(|item| item.index);
-        let is_whole = data.len() == texts.len() && data.iter().all(|item| !item.embedding.is_empty());
+        let is_whole = data.len() == texts.len() && data.iter().all(|item| item.embedding.iter().any(|&x| x != 0.0));
         is_whole.then(|| data.into_iter().map(|item| normalise(item.embedding)).collect()).ok_or_else(unusable)
     }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::arguments::{self, CUT_OFF};
 use crate::model::Tool;
+use crate::protocol::text::ends_in_code;
 use crate::protocol::{Object, ToolCall};
 
 const TAG: &str = "<tool_call>";
@@ -31,10 +32,8 @@ pub fn opens_like_json(opening: &str) -> Option<bool> {
 /// Whether what follows `before` stands in a code block, a code span or a JSON string.
 pub fn is_quoted(before: &str) -> bool {
     let (earlier, line) = before.rsplit_once('\n').unwrap_or(("", before));
-    let fences =
-        earlier.lines().filter(|line| line.trim_start().starts_with("```") && line.matches("```").count() == 1);
     let quotes = line.matches('"').count() - line.matches("\\\"").count();
-    fences.count() % 2 == 1
+    ends_in_code(earlier)
         || line.matches('`').count() % 2 == 1
         || (quotes % 2 == 1 && (line.contains("\":") || line.ends_with('"')))
 }

@@ -202,7 +202,7 @@ pub fn suggestion(suggestion: &Suggestion) -> Vec<Line> {
     section(&mut lines, "Description", suggestion.description.iter().map(|text| Line::new(PLAIN, text)).collect());
     section(&mut lines, "New examples", suggestion.examples.iter().map(|text| Line::new(PLAIN, text)).collect());
     let effect = match held_out {
-        0 => vec![Line::new(CAUTION, "Unknown: there are no cases in eval/ to try it on.")],
+        0 => vec![Line::new(CAUTION, "Unknown: eval/ has no unseen case that can be scored.")],
         _ => [Line::new(PLAIN, format!("{passed_before} of {held_out} pass now, and {passed_after} would."))]
             .into_iter()
             .chain(flips(&suggestion.effect))
