@@ -62,7 +62,8 @@ def main(suite: Path, work: Path) -> None:
     print(f"right with re-selection off: {len(right_at_first)}; on: {sum(on['passed'] for _, on in pairs)}")
     print(f"fixed: {sum(on['passed'] and not off['passed'] for off, on in pairs)}")
     print(f"broken: {sum(not on['passed'] for on in right_at_first)}")
-    print(f"right first choices that were asked again: {sum('reselections' in on for on in right_at_first)}")
+    doubts = [on["reselections"][0]["doubt"] for on in right_at_first if "reselections" in on]
+    print(f"right with it off and asked again: {len(doubts)}, {doubts.count('invalid_call')} after an invalid call")
 
 
 if __name__ == "__main__":

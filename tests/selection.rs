@@ -103,6 +103,16 @@ fn doubts_of_every_kind_share_one_limit_and_spare_a_write() {
 }
 
 #[test]
+fn a_model_that_invents_a_tool_is_not_pushed_towards_one_that_does_not_fit() {
+    for (request, tools) in [("How heavy is an electron?", 0), (SURE, 4)] {
+        let project = shop();
+        project.model.queue([calls("look_it_up", json!({})), says("So.")]);
+        project.ask(request);
+        assert_eq!(project.model.request(1).tools().len(), tools);
+    }
+}
+
+#[test]
 fn a_failure_tells_the_model_what_else_fits() {
     let project = shop();
     project.python("weather_mirror", "description: Use for the weather forecast in a town.", "def run(): return 1");

@@ -27,7 +27,8 @@ pub struct Question<'q> {
 impl Run<'_> {
     /// Free tool calling: the model sees the skills on offer and calls what it likes.
     pub(super) async fn ask_freely(&mut self) -> Result<Reply, Halt> {
-        let offers_tools = !self.out_of_tries && !self.going_in_circles && self.agent.selector.choices() > 0;
+        let offers_tools =
+            !self.out_of_tries && !self.going_in_circles && !self.nothing_fits && self.agent.selector.choices() > 0;
         let system = self.agent.prompts.render(Prompt::System, json!({"persona": self.agent.persona}))?;
         self.ask(Question { system, offers_tools, schema: None, streams: self.expected_skill().is_none() }).await
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::selector::SEARCH_TOOL;
 use super::{Halt, Run};
 use crate::model::Reply;
-use crate::protocol::text::{one_line, shorten};
+use crate::protocol::text::{did_you_mean, one_line, shorten};
 use crate::protocol::{Doubt, Envelope, ErrorCode, Event, Reselection, SideEffect, SkillKind, ToolCall};
 use crate::template::{Prompt, TemplateError};
 
@@ -77,6 +77,18 @@ impl Run<'_> {
             chosen.is_some_and(|at| !self.offer.recent.contains(&at) && self.offer.ranking.share(at) < PLAUSIBLE)
         };
         reply.calls.iter().all(is_implausible).then_some(Doubt::RouterDisagrees)
+    }
+
+    /// Whether the model wants only tools that do not exist, and neither a like name nor the router points
+    /// to a real one. Shown its tools again, a small model would settle for one that does not fit.
+    pub(super) fn wants_what_is_not_there(&self, calls: &[ToolCall]) -> bool {
+        let selector = self.agent.selector;
+        let is_invented = |call: &ToolCall| {
+            call.name != SEARCH_TOOL
+                && selector.find(&call.name).is_none()
+                && did_you_mean(&call.name, selector.tool_names()).is_empty()
+        };
+        calls.iter().all(is_invented) && self.sure_skill().is_none() && self.turn.selection.withheld == 0
     }
 
     /// A refusal is no wrong choice, and the model is told not to look for a way round it.

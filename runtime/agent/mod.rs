@@ -70,6 +70,8 @@ struct Run<'a> {
     /// The model has repeated a step, or made up a result. A small one goes on like that for as long as it
     /// sees tools or calls, so it is asked for its answer with neither.
     going_in_circles: bool,
+    /// No skill fits what the model is after, so its next request has no tools.
+    nothing_fits: bool,
     /// What the router has to say to the model. It rides on the request, and is not kept in the history.
     note: Option<String>,
     /// The model has been doubted once before a call. What it chooses next stands.
@@ -111,6 +113,7 @@ impl<'a> Agent<'a> {
             writes: Vec::new(),
             out_of_tries: false,
             going_in_circles: false,
+            nothing_fits: false,
             note: None,
             was_questioned: false,
         };
@@ -161,6 +164,7 @@ impl Run<'_> {
             }
             self.note = None;
             self.turn.messages.push(reply.to_message());
+            self.nothing_fits = self.wants_what_is_not_there(&reply.calls);
             let setback = self.call_all(&reply.calls).await?;
             if self.agent.selects_only && setback.is_none() && self.has_succeeded() {
                 return Ok(Stop::Selected);
