@@ -145,9 +145,9 @@ fn route_with_minilm(project: &Project, args: &[&str]) -> Outcome {
 #[test]
 #[ignore = "downloads the MiniLM models"]
 fn minilm_matches_by_meaning_in_either_language() {
-    let project = Project::with_starters();
+    let project = shop();
     project.configure("[router]");
-    project.skill("weather", "description: Use for the weather forecast in a city.");
+    std::fs::remove_dir_all(project.path("skills/freight")).unwrap();
     for (request, embedder) in [
         ("Do I need an umbrella, or will it be sunny?", "all-MiniLM-L6-v2"),
         ("明天会下雨吗", "paraphrase-multilingual-MiniLM-L12-v2"),
@@ -155,6 +155,12 @@ fn minilm_matches_by_meaning_in_either_language() {
         let route = route_with_minilm(&project, &["route", "--json", request]).json();
         assert_eq!(json!([route["ranked"][0]["skill"], route["embedder"]]), json!(["weather", embedder]));
     }
-    std::fs::remove_dir_all(project.path("skills/weather")).unwrap();
+}
+
+#[test]
+#[ignore = "downloads the MiniLM models"]
+fn minilm_passes_the_suite_that_init_writes() {
+    let project = Project::with_starters();
+    project.configure("[router]");
     assert_eq!(route_with_minilm(&project, &["eval", "--json"]).json()["suites"][0]["misses"], 0);
 }

@@ -214,7 +214,8 @@ fn calibration_error(bins: &[Bin]) -> Option<f64> {
 }
 
 fn by_skill(unseen: &[&Outcome]) -> (Vec<SkillRow>, Vec<Confusion>) {
-    let (mut rows, mut pairs): (BTreeMap<&str, SkillRow>, BTreeMap<(String, String), usize>) = Default::default();
+    let mut rows: BTreeMap<&str, SkillRow> = BTreeMap::new();
+    let mut pairs: BTreeMap<(String, String), usize> = BTreeMap::new();
     for outcome in unseen.iter().filter(|outcome| !outcome.only_rejects || !outcome.passed) {
         for skill in &outcome.expect {
             let row = rows.entry(skill).or_default();
