@@ -9,6 +9,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 use super::Error;
 use crate::config::{CONFIG_FILE, Paths};
 use crate::protocol::{Bundle, BundledFile};
+use crate::skill::edit::temporary_beside;
 use crate::skill::folder::is_left_out;
 
 static STARTER_SKILLS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/skills");
@@ -98,11 +99,7 @@ pub(super) fn write_new_files(bundle: &Bundle, dir: &Path) -> Result<Vec<PathBuf
 }
 
 fn create(path: &Path, content: &[u8]) -> std::io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    let parent = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(parent)?;
-    let as_umask_allows = std::fs::Permissions::from_mode(0o666);
-    let mut file = tempfile::Builder::new().prefix(".skilldeck-").permissions(as_umask_allows).tempfile_in(parent)?;
+    let mut file = temporary_beside(path)?;
     file.write_all(content)?;
     match file.persist_noclobber(path) {
         Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => Err(failed.error),

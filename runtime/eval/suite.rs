@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::case::{Case, ExpectedCall};
 use super::{EvalError, read_json, read_json_lines, read_text};
-use crate::protocol::Object;
 use crate::protocol::text::did_you_mean;
+use crate::protocol::{Object, one_or_many};
 use crate::registry::{Catalog, Version};
 use crate::skill::{Skill, yaml};
 
@@ -201,10 +201,6 @@ fn texts(value: &Value) -> Result<Vec<String>, String> {
         _ => Err(format!("{item} is not text; put a line that has a colon in quotes")),
     };
     one_or_many(value).iter().map(text).collect()
-}
-
-fn one_or_many(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 fn skill_names(value: &Value) -> Result<Vec<String>, String> {

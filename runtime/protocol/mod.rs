@@ -26,3 +26,8 @@ pub use version::{VersionInfo, VersionRef};
 
 /// A JSON object: a skill's parameters, or a SKILL.md header.
 pub type Object = serde_json::Map<String, serde_json::Value>;
+
+/// The items of a list, or any other value as the only item.
+pub(crate) fn one_or_many(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}

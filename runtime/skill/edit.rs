@@ -118,13 +118,18 @@ fn rewrite(
         .ok_or_else(|| format!("cannot change `{key}` safely in a header of this shape; edit it by hand"))
 }
 
+/// An empty file in `path`'s folder, with an ordinary file's permissions and a name that no version includes.
+pub fn temporary_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    let as_umask_allows = Permissions::from_mode(0o666);
+    tempfile::Builder::new().prefix(".skilldeck-").permissions(as_umask_allows).tempfile_in(folder)
+}
+
 /// The file is never seen half written. One that is a link stays a link, and keeps its permissions.
 pub fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let folder = real.parent().unwrap_or(&real);
-    std::fs::create_dir_all(folder)?;
-    let as_umask_allows = Permissions::from_mode(0o666);
-    let mut file = tempfile::Builder::new().prefix(".skilldeck-").permissions(as_umask_allows).tempfile_in(folder)?;
+    let mut file = temporary_beside(&real)?;
     if let Ok(existing) = real.metadata() {
         file.as_file().set_permissions(existing.permissions())?;
     }

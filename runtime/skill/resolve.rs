@@ -10,7 +10,7 @@ use super::document::{Document, Field, flag, known_keys, words};
 use super::{Example, Limits, MAX_DESCRIPTION_CHARS, Remark, Run, Schema, Skill, script};
 use crate::config::{self, Config, Environment};
 use crate::protocol::text::closest;
-use crate::protocol::{Object, SideEffect, SkillKind};
+use crate::protocol::{Object, SideEffect, SkillKind, one_or_many};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_RETRIES: u32 = 10;
@@ -266,6 +266,6 @@ fn examples(value: &Value) -> Result<Vec<Example>, &'static str> {
         }
         _ => None,
     };
-    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let items = one_or_many(value);
     items.iter().map(example).collect::<Option<_>>().ok_or("must be a list of requests, or of {request, input, output}")
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::arguments::{self, CUT_OFF};
 use crate::model::Tool;
 use crate::protocol::text::ends_in_code;
-use crate::protocol::{Object, ToolCall};
+use crate::protocol::{Object, ToolCall, one_or_many};
 
 const TAG: &str = "<tool_call>";
 const END_TAG: &str = "</tool_call>";
@@ -112,7 +112,7 @@ fn json_calls(text: &str, known: bool) -> Option<(Vec<ToolCall>, &str)> {
     while rest.starts_with(['{', '[']) && !rest.starts_with(MISTRAL) {
         let (value, after) = leading_json(rest)?.ok()?;
         let listed = value.get("tool_calls").unwrap_or(&value);
-        for item in listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice) {
+        for item in one_or_many(listed) {
             calls.push(json_call(item, known)?);
         }
         rest = after.trim_start().trim_start_matches([';', ',']).trim_start();
