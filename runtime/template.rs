@@ -36,6 +36,9 @@ pub enum Prompt {
     Search,
     StagedArguments,
     StagedAnswer,
+    StagedResult,
+    StagedChat,
+    StagedNotice,
 }
 
 #[derive(Clone)]

@@ -17,9 +17,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-CASES = 100
-# A small model on a CPU reads some fifty tokens a second, so the longest cases are left out.
-MAX_CHARACTERS = 1600
+CASES = 120
+# A small model on a CPU reads some forty tokens a second, so the longest cases are left out.
+MAX_CHARACTERS = 2400
 
 
 def read_lines(file: Path) -> list[dict[str, Any]]:
@@ -29,21 +29,27 @@ def read_lines(file: Path) -> list[dict[str, Any]]:
 def write_sample(suite: Path, sample: Path) -> None:
     sizes = {skill["name"]: len(json.dumps(skill)) for skill in read_lines(suite / "skills.jsonl")}
     cases = read_lines(suite / "cases.jsonl")
-    short = [
-        case
-        for case in cases
-        if len(case["prompt"]) + sum(map(sizes.__getitem__, case["candidates"])) <= MAX_CHARACTERS
-    ]
+
+    def within(characters: int) -> list[dict[str, Any]]:
+        return [
+            case
+            for case in cases
+            if len(case["prompt"]) + sum(map(sizes.__getitem__, case["candidates"])) <= characters
+        ]
+
+    # The rules of re-selection were written with these cases in view, so they are never scored.
+    studied = random.Random(0).sample(within(1600), 100)
+    unseen = [case for case in within(MAX_CHARACTERS) if case not in studied]
     sample.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(suite / "skills.jsonl", sample / "skills.jsonl")
     (sample / "cases.jsonl").write_text(
-        "".join(json.dumps(case) + "\n" for case in random.Random(0).sample(short, CASES))
+        "".join(json.dumps(case) + "\n" for case in random.Random(1).sample(unseen, CASES))
     )
 
 
 def score(work: Path, reselections: int) -> list[dict[str, Any]]:
     model = f'base_url = "{os.environ["OPENAI_BASE_URL"]}"\nname = "{os.environ["OPENAI_MODEL"]}"'
-    settings = f"[model]\n{model}\ntemperature = 0\nmax_tokens = 150\ntimeout = 600\n[eval]\nconcurrency = 1\n"
+    settings = f"[model]\n{model}\ntemperature = 0\nmax_tokens = 250\ntimeout = 1800\n[eval]\nconcurrency = 1\n"
     (work / "config.toml").write_text(f"{settings}[agent]\nmax_reselections = {reselections}\n")
     run = subprocess.run(
         ["skilldeck", "eval", "--json", "--model", "default", "sample"], cwd=work, stdout=subprocess.PIPE, check=False

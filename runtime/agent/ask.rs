@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::offer::search_tool;
-use super::{Halt, Run, trim};
+use super::{Halt, Run, Way, trim};
 use crate::model::{ChatRequest, Delta, ModelError, Reply, Tool};
 use crate::protocol::text::estimate_tokens;
 use crate::protocol::{Event, Message};
@@ -15,33 +15,28 @@ use crate::template::Prompt;
 const MAX_SHRINKS: usize = 3;
 const MAX_DEFAULT_REPLY_TOKENS: usize = 4096;
 
-/// What to ask, before it is fitted.
-pub struct Question<'q> {
-    pub system: String,
-    pub offers_tools: bool,
-    pub schema: Option<&'q Value>,
-    /// Whether people may see the reply as it comes. One that may yet be withdrawn is held back.
-    pub streams: bool,
-}
-
 impl Run<'_> {
     /// Free tool calling: the model sees the skills on offer and calls what it likes.
     pub(super) async fn ask_freely(&mut self) -> Result<Reply, Halt> {
-        let offers_tools =
-            !self.out_of_tries && !self.going_in_circles && !self.nothing_fits && self.agent.selector.choices() > 0;
+        if let Way::UnderSchema(at) = self.way {
+            match self.correct_call(at).await? {
+                Some(reply) => return Ok(reply),
+                None => self.way = Way::Restated,
+            }
+        }
         let system = self.agent.prompts.render(Prompt::System, json!({"persona": self.agent.persona}))?;
-        self.ask(Question { system, offers_tools, schema: None, streams: self.expected_skill().is_none() }).await
+        self.ask_to_fit(&system).await
     }
 
     /// The configured context is only a claim: when the server refuses a request as too long, a
     /// smaller one is tried, and the size that worked is remembered.
-    pub(super) async fn ask(&mut self, question: Question<'_>) -> Result<Reply, Halt> {
+    async fn ask_to_fit(&mut self, system: &str) -> Result<Reply, Halt> {
         let profile = self.agent.model.profile();
         let mut context = profile.context_tokens();
         let mut refused: Option<(usize, Halt)> = None;
         for _ in 0..=MAX_SHRINKS {
             let smaller_than = refused.as_ref().map_or(usize::MAX, |&(sent, _)| sent);
-            let Some((sent, result)) = self.ask_within(&question, context, smaller_than).await? else { break };
+            let Some((sent, result)) = self.ask_within(system, context, smaller_than).await? else { break };
             match result {
                 Err(error @ Halt::Model(ModelError::ContextOverflow { limit, .. })) => {
                     context =
@@ -57,15 +52,15 @@ impl Run<'_> {
     /// The estimated size of the request and its result; `None` if it cannot be made small enough.
     async fn ask_within(
         &mut self,
-        question: &Question<'_>,
+        system: &str,
         context: usize,
         smaller_than: usize,
     ) -> Result<Option<(usize, Result<Reply, Halt>)>, Halt> {
-        let (agent, events) = (self.agent, self.events);
+        let agent = self.agent;
         let reply_tokens = agent.model.profile().reply_tokens.unwrap_or(MAX_DEFAULT_REPLY_TOKENS).min(context / 4);
         let room = context - reply_tokens;
         let (mut tools, mut search): (Vec<&Tool>, _) = (Vec::new(), None);
-        if question.offers_tools {
+        if self.way == Way::WithTools && agent.selector.choices() > 0 {
             let offered = self.offer.within(agent.selector, agent.limits.tool_tokens.get().min(room * 3 / 5));
             tools.extend(offered.skills.iter().map(|&at| agent.selector.tool(at)));
             search = (offered.withheld > 0).then(|| search_tool(agent.prompts, offered.withheld)).transpose()?;
@@ -73,9 +68,9 @@ impl Run<'_> {
         }
         tools.extend(&search);
 
-        let fixed = estimate_tokens(&question.system) + tools.iter().map(|tool| tool.tokens).sum::<usize>();
+        let fixed = estimate_tokens(system) + tools.iter().map(|tool| tool.tokens).sum::<usize>();
         let mut fitted = trim::fit(self.history, &self.turn.messages, room.saturating_sub(fixed));
-        if self.going_in_circles {
+        if self.way == Way::Restated {
             fitted = self.without_calls(fitted)?;
         }
         // Not in a system message: that would spoil the server's prompt cache, and many templates allow only one.
@@ -89,10 +84,19 @@ impl Run<'_> {
             return Ok(None);
         }
 
+        let request = ChatRequest { system, messages: &messages, tools: &tools, schema: None };
+        // A reply that may yet be withdrawn is held back.
+        let sent_back = self.send(request, self.expected_skill().is_none()).await;
+        Ok(Some((sent, self.receive(sent_back))))
+    }
+
+    /// Returns the reply, and as much of it as people were shown, which is nothing unless it `streams`.
+    pub(super) async fn send(&self, request: ChatRequest<'_>, streams: bool) -> (Result<Reply, Halt>, String) {
+        let events = self.events;
         events(Event::Asking);
         let mut shown = String::new();
         let mut on_delta = |delta: Delta<'_>| match delta {
-            _ if !question.streams => {}
+            _ if !streams => {}
             Delta::Text(text) => {
                 shown.push_str(text);
                 events(Event::Text(text));
@@ -102,8 +106,6 @@ impl Run<'_> {
                 events(Event::Withdrawn);
             }
         };
-        let request =
-            ChatRequest { system: &question.system, messages: &messages, tools: &tools, schema: question.schema };
         let deadline = self.context.deadline;
         let out_of_time = async {
             match deadline {
@@ -115,15 +117,19 @@ impl Run<'_> {
             biased;
             () = self.context.cancel.cancelled() => Err(Halt::Cancelled),
             () = out_of_time => Err(Halt::Runtime("the turn's deadline passed".into())),
-            result = agent.model.complete(request, &mut on_delta) => result.map_err(Halt::from),
+            result = self.agent.model.complete(request, &mut on_delta) => result.map_err(Halt::from),
         };
+        (result, shown)
+    }
+
+    pub(super) fn receive(&mut self, (result, shown): (Result<Reply, Halt>, String)) -> Result<Reply, Halt> {
         match &result {
             Ok(reply) => self.turn.usage += reply.usage,
             // The user has read this much, and may refer to it.
             Err(Halt::Cancelled) if !shown.trim().is_empty() => self.turn.messages.push(Message::assistant(shown)),
             Err(_) => {}
         }
-        Ok(Some((sent, result)))
+        result
     }
 
     /// The conversation as plain talk, with this turn's results quoted under its request.

@@ -57,12 +57,16 @@ impl Run<'_> {
             };
             let (told, doubt) = match (self.outcome(plan, envelope), doubt) {
                 (Ok(result), None) => (Ok(result), None),
-                (Ok(result), Some(doubt)) => {
-                    (self.advice(Prompt::DoubtedResult, json!({"result": result, "doubt": doubt.doubt})), Some(doubt))
-                }
+                (Ok(result), Some(doubt)) => (
+                    self.advice(Prompt::DoubtedResult, json!({"result": result, "doubt": doubt.doubt}), calls),
+                    Some(doubt),
+                ),
                 (Err((code, message)), _) => {
-                    let told =
-                        self.advice(Prompt::CallFailed, json!({"skill": call.name, "code": code, "message": message}));
+                    let told = self.advice(
+                        Prompt::CallFailed,
+                        json!({"skill": call.name, "code": code, "message": message}),
+                        calls,
+                    );
                     (told, self.doubt_about_failure(call, code, message))
                 }
             };
@@ -165,9 +169,10 @@ impl Run<'_> {
             Value::String(text) if !text.trim().is_empty() => text,
             data => data.to_string(),
         };
-        Ok(match shorten(&text, MAX_RESULT_CHARS) {
+        let text = match shorten(&text, MAX_RESULT_CHARS) {
             kept if truncated || kept.len() != text.len() => format!("{kept}{}", super::trim::CUT_MARK),
             _ => text,
-        })
+        };
+        Ok(self.last_result.insert(text).clone())
     }
 }

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::selector::SEARCH_TOOL;
-use super::{Halt, Run};
+use super::{Halt, Run, Step, Way};
 use crate::model::Reply;
-use crate::protocol::text::{did_you_mean, one_line, shorten};
+use crate::protocol::text::{likely_meant, one_line, shorten};
 use crate::protocol::{Doubt, Envelope, ErrorCode, Event, Reselection, SideEffect, SkillKind, ToolCall};
 use crate::template::{Prompt, TemplateError};
 
@@ -18,7 +18,7 @@ const DESCRIPTION_CHARS: usize = 200;
 
 impl Run<'_> {
     /// The skill that the router is sure of.
-    fn sure_skill(&self) -> Option<usize> {
+    pub(super) fn sure_skill(&self) -> Option<usize> {
         let ranking = &self.offer.ranking;
         ranking.first().filter(|_| ranking.confidence >= SURE && !ranking.abstains)
     }
@@ -80,15 +80,23 @@ impl Run<'_> {
     }
 
     /// Whether the model wants only tools that do not exist, and neither a like name nor the router points
-    /// to a real one. Shown its tools again, a small model would settle for one that does not fit.
+    /// to a real one. It has seen what there is, and shown it again would settle for one that does not fit.
     pub(super) fn wants_what_is_not_there(&self, calls: &[ToolCall]) -> bool {
+        let is_invented = |call: &ToolCall| call.name != SEARCH_TOOL && self.skill_meant_by(&call.name).is_none();
+        let could_be_found = self.sure_skill().is_some() || self.turn.selection.withheld > 0;
+        calls.iter().all(is_invented) && (!could_be_found || self.way == Way::WithoutTools)
+    }
+
+    /// The skill that `step` called with a slip in its name or with arguments that do not fit.
+    pub(super) fn skill_miscalled_in(&self, step: &Step) -> Option<usize> {
+        let setback = step.setback.as_ref().filter(|setback| setback.doubt == Doubt::InvalidCall)?;
+        let call = step.calls.iter().find(|call| Some(self.skill_of(call)) == setback.skill)?;
+        self.skill_meant_by(&call.name)
+    }
+
+    fn skill_meant_by(&self, tool_name: &str) -> Option<usize> {
         let selector = self.agent.selector;
-        let is_invented = |call: &ToolCall| {
-            call.name != SEARCH_TOOL
-                && selector.find(&call.name).is_none()
-                && did_you_mean(&call.name, selector.tool_names()).is_empty()
-        };
-        calls.iter().all(is_invented) && self.sure_skill().is_none() && self.turn.selection.withheld == 0
+        selector.find(tool_name).or_else(|| selector.find(likely_meant(tool_name, selector.tool_names())?))
     }
 
     /// A refusal is no wrong choice, and the model is told not to look for a way round it.
@@ -146,10 +154,16 @@ impl Run<'_> {
         plausible.filter(|&at| !self.turn.selection.chosen.iter().any(|name| name == self.agent.selector.name(at)))
     }
 
-    /// Renders `prompt` with what else fits, and with whether the model may still choose again.
-    pub(super) fn advice(&self, prompt: Prompt, mut values: Value) -> Result<String, TemplateError> {
+    /// Renders `prompt` with whether the model may choose again after `calls`, and with what else fits.
+    pub(super) fn advice(
+        &self,
+        prompt: Prompt,
+        mut values: Value,
+        calls: &[ToolCall],
+    ) -> Result<String, TemplateError> {
+        let may_retry = self.has_tries_left() && !self.wants_what_is_not_there(calls);
         values["alternatives"] = self.alternatives().take(ALTERNATIVES).map(|at| self.brief(at)).collect();
-        values["may_retry"] = self.has_tries_left().into();
+        values["may_retry"] = may_retry.into();
         self.agent.prompts.render(prompt, values)
     }
 

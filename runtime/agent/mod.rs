@@ -19,8 +19,9 @@ pub use scope::Scope;
 pub use selector::Selector;
 
 use crate::config::TurnLimits;
-use crate::model::{ChatModel, ModelError};
+use crate::model::{ChatModel, ModelError, Reply};
 use crate::protocol::{CallContext, CallSkill, Event, Message, Reselection, Stop, ToolCall, Turn};
+use crate::router::Ranking;
 use crate::template::{Prompts, TemplateError};
 
 /// Closes a turn that has no answer, since some providers refuse a request right after a call's result.
@@ -55,6 +56,27 @@ enum Halt {
     Runtime(String),
 }
 
+/// How a model that calls tools freely is asked next.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    WithTools,
+    /// It was told what is wrong with its call of this skill, and took no notice. Its arguments are now
+    /// decoded under the schema.
+    UnderSchema(usize),
+    /// No skill fits what it is after, or its re-selections are spent.
+    WithoutTools,
+    /// It has repeated a step, or made up a result. A small one goes on like that for as long as it sees
+    /// tools or calls, so it is asked for its answer with neither.
+    Restated,
+}
+
+/// The calls of one reply, and the first doubt about them.
+#[derive(Default)]
+struct Step {
+    calls: Vec<ToolCall>,
+    setback: Option<Reselection>,
+}
+
 /// A turn under way.
 struct Run<'a> {
     agent: Agent<'a>,
@@ -65,13 +87,11 @@ struct Run<'a> {
     offer: Offer,
     /// Each skill that may write, with its parameters. Whatever came of it, none is called twice in a turn.
     writes: Vec<(usize, serde_json::Value)>,
-    /// The model has had its last re-selection and must now answer.
-    out_of_tries: bool,
-    /// The model has repeated a step, or made up a result. A small one goes on like that for as long as it
-    /// sees tools or calls, so it is asked for its answer with neither.
-    going_in_circles: bool,
-    /// No skill fits what the model is after, so its next request has no tools.
-    nothing_fits: bool,
+    way: Way,
+    /// How many steps have gone wrong. Each but the one past the limit earns the model another try.
+    setbacks: usize,
+    /// The text of the last call that succeeded.
+    last_result: Option<String>,
     /// What the router has to say to the model. It rides on the request, and is not kept in the history.
     note: Option<String>,
     /// The model has been doubted once before a call. What it chooses next stands.
@@ -81,6 +101,22 @@ struct Run<'a> {
 impl<'a> Agent<'a> {
     pub async fn turn(
         self,
+        request: &str,
+        history: &'a [Message],
+        context: &'a CallContext,
+        events: Events<'a>,
+    ) -> Turn {
+        let (clock, started_at) = (Instant::now(), Timestamp::now());
+        let ranking = context.cancel.run_until_cancelled(self.selector.router.rank(request)).await.unwrap_or_default();
+        ranking.fallback.iter().for_each(|reason| events(Event::WithoutEmbedder(reason)));
+        let turn = self.turn_from(ranking, request, history, context, events).await;
+        Turn { started_at, duration_ms: milliseconds_since(clock), ..turn }
+    }
+
+    /// For a caller that has ranked the request already.
+    pub async fn turn_from(
+        self,
+        ranking: Ranking,
         request: &str,
         history: &'a [Message],
         context: &'a CallContext,
@@ -101,8 +137,6 @@ impl<'a> Agent<'a> {
             duration_ms: 0.0,
             messages: vec![Message::user(request)],
         };
-        let ranking = context.cancel.run_until_cancelled(self.selector.router.rank(request)).await.unwrap_or_default();
-        ranking.fallback.iter().for_each(|reason| events(Event::WithoutEmbedder(reason)));
         let mut run = Run {
             agent: self,
             history,
@@ -111,9 +145,9 @@ impl<'a> Agent<'a> {
             turn,
             offer: Offer::new(self.selector, ranking, history),
             writes: Vec::new(),
-            out_of_tries: false,
-            going_in_circles: false,
-            nothing_fits: false,
+            way: Way::WithTools,
+            setbacks: 0,
+            last_result: None,
             note: None,
             was_questioned: false,
         };
@@ -132,9 +166,13 @@ impl<'a> Agent<'a> {
             Some(Message::Tool { .. }) => turn.messages.push(Message::assistant(NO_ANSWER)),
             _ => {}
         }
-        turn.duration_ms = clock.elapsed().as_micros() as f64 / 1000.0;
+        turn.duration_ms = milliseconds_since(clock);
         turn
     }
+}
+
+fn milliseconds_since(clock: Instant) -> f64 {
+    clock.elapsed().as_micros() as f64 / 1000.0
 }
 
 impl Run<'_> {
@@ -143,15 +181,10 @@ impl Run<'_> {
         if !staged {
             self.hint()?;
         }
-        let mut last_calls: Vec<ToolCall> = Vec::new();
+        let mut last = Step::default();
         for _ in 0..self.agent.limits.max_steps.get() {
             let reply = if staged { self.ask_in_stages().await? } else { self.ask_freely().await? };
-            if !staged && self.doubts_before_calling(&reply)? {
-                continue;
-            }
-            if reply.calls.is_empty() && self.is_only_markup(&reply.text) {
-                (self.events)(Event::Withdrawn);
-                self.going_in_circles = true;
+            if !staged && (self.doubts_before_calling(&reply)? || self.withdraws_markup(&reply, &last)) {
                 continue;
             }
             if reply.calls.is_empty() {
@@ -159,38 +192,67 @@ impl Run<'_> {
                 self.turn.answer = reply.text;
                 return Ok(if reply.cut_short { Stop::Length } else { Stop::Answered });
             }
-            if self.out_of_tries {
+            if self.is_out_of_tries() {
                 return Ok(Stop::ReselectionLimit);
             }
             self.note = None;
             self.turn.messages.push(reply.to_message());
-            self.nothing_fits = self.wants_what_is_not_there(&reply.calls);
-            let setback = self.call_all(&reply.calls).await?;
-            if self.agent.selects_only && setback.is_none() && self.has_succeeded() {
+            let step = Step { setback: self.call_all(&reply.calls).await?, calls: reply.calls };
+            self.go_on_from(&step, &last);
+            if self.agent.selects_only && step.setback.is_none() && self.last_result.is_some() {
                 return Ok(Stop::Selected);
             }
-            let is_repeat = |call: &ToolCall| last_calls.iter().any(|last| last.asks_the_same_as(call));
-            self.going_in_circles = setback.is_none() && reply.calls.iter().all(is_repeat);
-            last_calls = if setback.is_none() { reply.calls } else { Vec::new() };
-            setback.into_iter().for_each(|setback| self.reselect(setback));
-            if self.agent.selects_only && self.out_of_tries {
+            if self.agent.selects_only && self.is_out_of_tries() {
                 return Ok(Stop::ReselectionLimit);
             }
+            last = step;
         }
         Ok(Stop::StepLimit)
     }
 
-    /// A result that the model made up, or a call to nothing, is no answer for a person.
-    fn is_only_markup(&self, text: &str) -> bool {
-        TOOL_TAGS.iter().any(|tag| text.starts_with(tag)) && !self.going_in_circles && !self.agent.selects_only
+    fn go_on_from(&mut self, step: &Step, last: &Step) {
+        let is_repeat = step.calls.iter().all(|call| last.calls.iter().any(|last| last.asks_the_same_as(call)));
+        let Some(setback) = &step.setback else {
+            self.way = if is_repeat && last.setback.is_none() { Way::Restated } else { Way::WithTools };
+            return;
+        };
+        if self.agent.model.profile().staged && self.runner_up().is_none() {
+            return;
+        }
+        if self.wants_what_is_not_there(&step.calls) {
+            self.setbacks += 1;
+            self.way = if self.way == Way::WithTools { Way::WithoutTools } else { Way::Restated };
+            return;
+        }
+        let uncorrected = self.skill_miscalled_in(step).filter(|_| is_repeat);
+        self.way = uncorrected.map_or(Way::WithTools, Way::UnderSchema);
+        self.reselect(setback.clone());
     }
 
-    fn has_succeeded(&self) -> bool {
-        self.turn.calls.iter().any(|call| call.error.is_none())
+    /// A result that the model made up, or a call to nothing, is no answer for a person.
+    fn withdraws_markup(&mut self, reply: &Reply, last: &Step) -> bool {
+        if !reply.calls.is_empty() || !TOOL_TAGS.iter().any(|tag| reply.text.starts_with(tag)) {
+            return false;
+        }
+        let uncorrected = self.skill_miscalled_in(last).filter(|_| self.way == Way::WithTools && self.has_tries_left());
+        match uncorrected.zip(last.setback.clone()) {
+            Some((at, setback)) => {
+                self.way = Way::UnderSchema(at);
+                self.reselect(setback);
+            }
+            None if self.way == Way::Restated || self.agent.selects_only => return false,
+            None => self.way = Way::Restated,
+        }
+        (self.events)(Event::Withdrawn);
+        true
     }
 
     fn has_tries_left(&self) -> bool {
-        self.turn.selection.reselections.len() < self.agent.limits.max_reselections
+        self.setbacks < self.agent.limits.max_reselections
+    }
+
+    fn is_out_of_tries(&self) -> bool {
+        self.setbacks > self.agent.limits.max_reselections
     }
 
     fn reselect(&mut self, setback: Reselection) {
@@ -198,7 +260,8 @@ impl Run<'_> {
             (self.events)(Event::Reselecting(&setback));
             self.turn.selection.reselections.push(setback);
         } else {
-            self.out_of_tries = true;
+            self.way = Way::WithoutTools;
         }
+        self.setbacks += 1;
     }
 }

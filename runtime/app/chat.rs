@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Error, Runtime};
+use super::{Error, ModelInfo, Runtime};
 use crate::agent::{Agent, Scope, Selector};
 use crate::config::DEFAULT_MODEL;
 use crate::eval::lessons;
@@ -61,10 +61,8 @@ impl Chat {
         &self.model_alias
     }
 
-    /// The model's name and its endpoint.
-    pub fn model(&self) -> Result<(String, String), Error> {
-        let model = self.runtime.model(&self.model_alias)?;
-        Ok((model.profile().name.clone(), model.profile().endpoint.clone()))
+    pub fn model(&self) -> Result<ModelInfo, Error> {
+        self.runtime.model_info(&self.model_alias)
     }
 
     /// Goes on with one of `[models]`, or with `default`.

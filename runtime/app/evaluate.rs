@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use super::models::unknown_model;
 use super::{Error, Runtime};
 use crate::eval::metrics::Metrics;
 use crate::eval::report::{Report, SuiteReport};
@@ -144,14 +145,18 @@ impl Runtime {
         }
     }
 
+    /// An eval never starts a download that nobody has asked for.
     fn replay(&self, alias: &str) -> Result<Replay, Error> {
-        let (config, model) = (self.config().models.get(alias), self.model(alias));
-        match model {
-            Err(unknown) if config.is_none() && alias != crate::config::DEFAULT_MODEL => Err(unknown),
-            model => {
-                Ok(Replay::open(&self.config().paths.eval, alias, config, model.map_err(|error| error.to_string()))?)
+        let Some(config) = self.config().models.get(alias) else { return Err(unknown_model(alias, self.config())) };
+        let is_absent = self.model_info(alias).is_ok_and(|model| model.is_fallback && model.pending_download.is_some());
+        let model = match is_absent {
+            true => {
+                Err("no model is configured; name one under [model], or fetch the embedded one with `skilldeck pull`"
+                    .into())
             }
-        }
+            false => self.model(alias).map_err(|error| error.to_string()),
+        };
+        Ok(Replay::open(&self.config().paths.eval, alias, config, model)?)
     }
 
     fn accept(&self, report: &mut Report, suites: &[Suite], options: &EvalOptions) -> Result<(), Error> {

@@ -6,6 +6,7 @@ mod builder;
 mod chat;
 mod evaluate;
 mod feedback;
+mod models;
 mod native;
 mod project;
 mod suggest;
@@ -20,15 +21,15 @@ pub use builder::RuntimeBuilder;
 pub use chat::{Chat, MAX_REQUEST_BYTES};
 pub use evaluate::{EvalMode, EvalOptions};
 pub use feedback::Explanation;
+pub use models::{ModelInfo, NewEndpoint};
 pub use native::NativeSkill;
 pub use project::{Initialised, WORKFLOW_FILE, init_project, locate_config};
 pub use suggest::{Draft, Suggestion};
 
-use crate::config::{Config, ConfigError, DEFAULT_MODEL};
+use crate::config::{Config, ConfigError};
 use crate::eval::EvalError;
 use crate::gateway::{Gateway, bundled};
-use crate::model::{ChatModel, OpenAiModel};
-use crate::protocol::text::did_you_mean;
+use crate::model::ChatModel;
 use crate::protocol::{
     CallContext, CallRequest, CallSkill, Conversation, Envelope, Execution, ExecutionFilter, OnProgress, VersionInfo,
 };
@@ -36,14 +37,6 @@ use crate::registry::{Catalog, Change, FolderWatch, Registry, Version};
 use crate::router::Embedders;
 use crate::store::{Store, StoreError};
 use crate::template::Prompts;
-
-const NO_MODEL: &str = "no model is configured. Add these lines to config.toml, with your server's address and model:
-
-  [model]
-  base_url = \"http://127.0.0.1:11434/v1\"
-  name = \"qwen3\"
-
-or set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL";
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -191,23 +184,5 @@ impl Runtime {
     /// runtime kills them.
     pub async fn shut_down(&self) {
         self.0.gateway.shut_down().await;
-    }
-
-    fn model(&self, alias: &str) -> Result<Arc<dyn ChatModel>, Error> {
-        let mut models = self.0.models.lock();
-        if let Some(model) = models.get(alias) {
-            return Ok(model.clone());
-        }
-        let configured = &self.config().models;
-        let config = configured.get(alias).ok_or_else(|| match alias {
-            DEFAULT_MODEL => Error::Invalid(NO_MODEL.into()),
-            _ => Error::Invalid(format!(
-                "there is no [models.{alias}] in the config{}",
-                did_you_mean(alias, configured.keys().map(String::as_str))
-            )),
-        })?;
-        let model = OpenAiModel::new(config.clone(), self.0.prompts.clone())
-            .map_err(|error| Error::Invalid(error.to_string()))?;
-        Ok(models.entry(alias.to_owned()).or_insert(Arc::new(model)).clone())
     }
 }

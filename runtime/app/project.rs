@@ -107,7 +107,7 @@ fn create(path: &Path, content: &[u8]) -> std::io::Result<()> {
     }
 }
 
-fn keep_out_of_git(ignore_file: &Path) -> std::io::Result<()> {
+pub(super) fn keep_out_of_git(ignore_file: &Path) -> std::io::Result<()> {
     let existing = std::fs::read(ignore_file).unwrap_or_default();
     let existing = String::from_utf8_lossy(&existing);
     let is_listed = |entry: &str| existing.lines().any(|line| line.trim().trim_matches('/') == entry.trim_matches('/'));

@@ -10,6 +10,7 @@ mod init;
 mod list;
 mod log;
 mod new;
+mod pull;
 mod route;
 mod run;
 mod show;
@@ -81,6 +82,8 @@ enum Command {
     Disable(switch::Args),
     /// Start a project with the starter skills
     Init(init::Args),
+    /// Download the embedded model ahead of its first use, and print its file
+    Pull(pull::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -137,6 +140,7 @@ async fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Enable(args)) => switch::run(args, true, open().await?).await,
         Some(Command::Disable(args)) => switch::run(args, false, open().await?).await,
         Some(Command::Init(args)) => init::run(args, config, json).await,
+        Some(Command::Pull(args)) => pull::run(args, open().await?).await,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "skilldeck", &mut script);

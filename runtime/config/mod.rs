@@ -14,7 +14,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use environment::Environment;
-pub use model::{ApiKey, ModelConfig, Prices, ToolStyle};
+pub use model::{
+    ApiKey, DEFAULT_EMBEDDED_MODEL, EmbeddedConfig, EndpointConfig, ModelConfig, Prices, ToolStyle, Weights,
+};
+pub(crate) use model::{ENDPOINT_ADVICE, parse_base_url};
 pub use paths::Paths;
 pub use router::{EmbedderChoice, EvalConfig, HubConfig, RouterConfig};
 
@@ -39,7 +42,7 @@ pub enum ConfigError {
 pub struct Config {
     pub paths: Paths,
     pub environment: Environment,
-    /// By alias. `[model]`, or the model that the environment names, is [`DEFAULT_MODEL`].
+    /// By alias. `[model]`, or else the one that the environment names, or else the embedded one, is [`DEFAULT_MODEL`].
     pub models: BTreeMap<String, ModelConfig>,
     pub limits: TurnLimits,
     pub agents: BTreeMap<String, AgentConfig>,
@@ -101,14 +104,16 @@ impl Config {
             if alias == DEFAULT_MODEL {
                 return Err("[models.default] is reserved; write it as [model]".into());
             }
-            let model = ModelConfig::resolve(model, &environment);
+            let model = ModelConfig::resolve(model, &environment, &paths);
             models.insert(alias.clone(), model.map_err(|fault| format!("[models.{alias}] {fault}"))?);
         }
         let default = match raw.model {
-            Some(model) => Some(ModelConfig::resolve(model, &environment).map_err(|fault| format!("[model] {fault}"))?),
-            None => ModelConfig::from_environment(&environment)?,
+            Some(model) => {
+                ModelConfig::resolve(model, &environment, &paths).map_err(|fault| format!("[model] {fault}"))?
+            }
+            None => ModelConfig::unconfigured(&environment)?,
         };
-        models.extend(default.map(|model| (DEFAULT_MODEL.to_owned(), model)));
+        models.insert(DEFAULT_MODEL.to_owned(), default);
 
         for (name, agent) in &raw.agents {
             if let Some(alias) = agent.model.as_ref().filter(|alias| !models.contains_key(*alias)) {

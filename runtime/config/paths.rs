@@ -11,6 +11,7 @@ const STATE_DIR: &str = ".skilldeck";
 
 #[derive(Clone, Debug)]
 pub struct Paths {
+    pub config: PathBuf,
     /// The folder of the config file.
     pub root: PathBuf,
     /// The database and the console's history. Owner only.
@@ -19,7 +20,7 @@ pub struct Paths {
     pub workspace: PathBuf,
     /// Suites, corrections, calibration, baselines and cached replies. Committed.
     pub eval: PathBuf,
-    /// Snapshots of versions, and sentence vectors. Safe to delete.
+    /// Snapshots of versions, sentence vectors and the embedded model. Safe to delete.
     pub cache: PathBuf,
     /// Holds each skill's `SKILL_DATA_DIR`.
     pub data: PathBuf,
@@ -31,6 +32,7 @@ impl Paths {
         let root = folder.canonicalize().map_err(|cause| ConfigError::Unreadable { path: folder.to_owned(), cause })?;
         let user = user_dirs()?;
         Ok(Self {
+            config: config_file.to_owned(),
             state: root.join(STATE_DIR),
             workspace: root.join("workspace"),
             eval: root.join("eval"),

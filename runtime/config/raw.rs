@@ -52,11 +52,11 @@ impl Default for Eval {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Model {
-    pub base_url: String,
+    pub base_url: Option<String>,
+    pub embedded: Option<String>,
     pub name: Option<String>,
     pub api_key_env: Option<String>,
-    #[serde(default)]
-    pub tools: ToolStyle,
+    pub tools: Option<ToolStyle>,
     pub context_tokens: Option<NonZeroUsize>,
     pub max_tokens: Option<NonZeroUsize>,
     pub temperature: Option<f64>,

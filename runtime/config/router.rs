@@ -43,19 +43,14 @@ impl RouterConfig {
     ) -> Result<Self, String> {
         let written = raw.embedder.trim();
         let folder = paths.resolve(Path::new(written));
-        let is_hub_part = |part: &str| {
-            !part.is_empty()
-                && !part.starts_with('.')
-                && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.@".contains(&byte))
-        };
         let embedder = match written {
             "none" => EmbedderChoice::None,
             "auto" => EmbedderChoice::Auto,
-            alias if models.contains_key(alias) => EmbedderChoice::Endpoint(alias.to_owned()),
-            _ if !written.is_empty() && folder.is_dir() => EmbedderChoice::Folder(folder),
-            id if id.split_once('/').is_some_and(|(owner, name)| is_hub_part(owner) && is_hub_part(name)) => {
-                EmbedderChoice::Hub(id.to_owned())
+            alias if matches!(models.get(alias), Some(ModelConfig::Endpoint(_))) => {
+                EmbedderChoice::Endpoint(alias.to_owned())
             }
+            _ if !written.is_empty() && folder.is_dir() => EmbedderChoice::Folder(folder),
+            id if is_hub_id(id) => EmbedderChoice::Hub(id.to_owned()),
             path if path.contains('/') => EmbedderChoice::Folder(folder),
             other => {
                 let hint = did_you_mean(other, ["auto", "none"].into_iter().chain(models.keys().map(String::as_str)));
@@ -69,6 +64,16 @@ impl RouterConfig {
             false => Err("[router] `abstain_below` must be from 0 to 1".into()),
         }
     }
+}
+
+/// `owner/name`, perhaps with `@commit`.
+pub(super) fn is_hub_id(text: &str) -> bool {
+    let is_part = |part: &str| {
+        !part.is_empty()
+            && !part.starts_with('.')
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.@".contains(&byte))
+    };
+    text.split_once('/').is_some_and(|(owner, name)| is_part(owner) && is_part(name))
 }
 
 impl EvalConfig {

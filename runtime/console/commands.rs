@@ -1,6 +1,6 @@
 //! The slash commands.
 
-use super::{Console, model_line};
+use super::{Console, model_lines};
 use crate::app::Error;
 use crate::protocol::text::did_you_mean;
 use crate::protocol::{ExecutionFilter, Mode};
@@ -109,8 +109,7 @@ impl Console {
         if !alias.is_empty() {
             self.chat.use_model(alias)?;
         }
-        let (name, endpoint) = self.chat.model()?;
-        Stream::Out.print([model_line(&name, &endpoint)]);
+        Stream::Out.print(model_lines(&self.chat.model()?));
         let others = self
             .session
             .runtime

@@ -6,12 +6,14 @@ mod input;
 
 use input::Input;
 
-use crate::app::{Chat, Error};
+use crate::app::{Chat, Error, ModelInfo};
+use crate::config::ENDPOINT_ADVICE;
 use crate::protocol::text::count;
 use crate::protocol::{Stop, Turn};
 use crate::registry::Change;
 use crate::terminal::{
-    ACCENT, BOLD, DIM, Line, Markdown, PLAIN, Session, Stream, print_error, print_warning, report, short_id,
+    ACCENT, BOLD, DIM, Line, Markdown, PLAIN, Session, Stream, print_error, print_notice, print_warning, report,
+    short_id,
 };
 
 /// How many turns of a resumed conversation are shown again.
@@ -36,6 +38,9 @@ impl Console {
     pub async fn run(mut self, resumed: &[Turn]) -> bool {
         let mut input = Input::open(&self.session.runtime);
         self.greet(input.is_interactive());
+        if input.is_interactive() {
+            self.warm_up().await;
+        }
         self.recall(resumed);
         while let Some(line) = input.read().await {
             let line = line.trim();
@@ -66,6 +71,18 @@ impl Console {
         input.is_interactive() || !self.has_failed
     }
 
+    /// The model loads while the first line is being typed. If it cannot, the first turn says why.
+    async fn warm_up(&self) {
+        let Ok(model) = self.chat.model() else { return };
+        let (runtime, alias) = (self.session.runtime.clone(), self.chat.model_alias().to_owned());
+        match self.session.settle_model(&alias).await {
+            Ok(true) => drop(tokio::spawn(async move { runtime.load_model(&alias).await })),
+            Ok(false) => print_notice("Commands such as /run work without a model."),
+            Err(error) => print_error(format!("{error}\nCommands such as /run work without a model.")),
+        }
+        Stream::Err.print(model.pending_download.map(|_| Line::default()));
+    }
+
     async fn ask(&mut self, request: &str) -> Result<(), Error> {
         let turn = self.session.ask(&mut self.chat, request, !self.json).await?;
         if self.json {
@@ -86,7 +103,7 @@ impl Console {
         let title = Line::new(BOLD, concat!("Skilldeck ", env!("CARGO_PKG_VERSION")));
         Stream::Err.print([title.and(DIM, format!(" · {}{of_all}{agent} · {project}", count(offered, "skill")))]);
         match self.chat.model() {
-            Ok((name, endpoint)) => Stream::Err.print([model_line(&name, &endpoint)]),
+            Ok(model) => Stream::Err.print(model_lines(&model)),
             Err(error) => print_warning(error),
         }
         Stream::Err.print(report::load_errors(runtime));
@@ -118,8 +135,14 @@ impl Console {
     }
 }
 
-fn model_line(name: &str, endpoint: &str) -> Line {
-    Line::new(DIM, "Model: ").and(PLAIN, name).and(DIM, format!(" at {endpoint}"))
+fn model_lines(model: &ModelInfo) -> Vec<Line> {
+    let place = model.endpoint.as_ref().map_or_else(|| ", embedded".into(), |endpoint| format!(" at {endpoint}"));
+    let mut lines = vec![Line::new(DIM, "Model: ").and(PLAIN, &model.name).and(DIM, place)];
+    if model.is_fallback {
+        let caveat = "This is a small model, good for one skill a turn, in English.";
+        lines.extend(Line::all(DIM, &format!("{caveat}\n{ENDPOINT_ADVICE}")));
+    }
+    lines
 }
 
 fn describe_changes(refreshed: Result<Vec<Change>, Error>) -> Vec<Line> {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{EvalError, append_json_line, read_json_lines};
-use crate::config::ModelConfig;
+use crate::config::{EndpointConfig, ModelConfig};
 use crate::model::{ChatModel, ChatRequest, ModelError, OnDelta, Profile, Reply};
 
 #[derive(Serialize, Deserialize)]
@@ -33,24 +33,34 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// With no `config`, as in a CI job that has no model at all, the replies of the last model used are taken.
+    /// With no model configured, as in a CI job that has no key, the replies of the last model used are taken.
     pub fn open(
         eval_dir: &Path,
         alias: &str,
-        config: Option<&ModelConfig>,
-        model: Result<Arc<dyn ChatModel>, String>,
+        config: &ModelConfig,
+        mut model: Result<Arc<dyn ChatModel>, String>,
     ) -> Result<Self, EvalError> {
         let file = eval_dir.join("replies").join(format!("{}.jsonl", alias.replace(['/', '.'], "_")));
         let entries: Vec<(usize, Entry)> = read_json_lines(&file)?;
-        let stand_in =
-            ModelConfig { name: entries.last().map(|(_, entry)| entry.model.clone()), ..ModelConfig::default() };
-        let config = config.unwrap_or(&stand_in);
-        let profile = Profile::of(config);
+        let mut config = config.clone();
+        if let Some((_, last)) =
+            entries.last().filter(|(_, last)| config.is_fallback() && last.model != Profile::of(&config).name)
+        {
+            config =
+                ModelConfig::Endpoint(EndpointConfig { name: Some(last.model.clone()), ..Default::default() }.into());
+            model = Err(format!("the replies there are from {}, and no model is configured", last.model));
+        }
+        let profile = Profile::of(&config);
+        let settings = match config {
+            ModelConfig::Endpoint(config) => {
+                json!([format!("{:?}", config.tools), config.temperature, config.max_tokens, config.extra])
+            }
+            ModelConfig::Embedded(config) => json!([config.max_tokens]),
+        };
         let own = entries.into_iter().filter(|(_, entry)| entry.model == profile.name);
         Ok(Self {
             replies: Mutex::new(own.map(|(_, entry)| (entry.request, entry.reply)).collect()),
-            settings: json!([format!("{:?}", config.tools), config.temperature, config.max_tokens, config.extra])
-                .to_string(),
+            settings: settings.to_string(),
             unanswerable: Mutex::default(),
             file,
             profile,

@@ -138,7 +138,7 @@ impl Harness<'_> {
         outcome.expect.clone_from(&case.expect);
         (outcome.route, outcome.features) = (selector.describe(&ranking), ranking.features);
         (outcome.taught, outcome.had_choice) = (selector.router.was_taught(&case.prompt), selector.choices() > 1);
-        let offered = Offer::new(selector, ranking, &[]).within(selector, self.config.limits.tool_tokens.get());
+        let offered = Offer::new(selector, ranking.clone(), &[]).within(selector, self.config.limits.tool_tokens.get());
         let tokens = |at| selector.tool(at).tokens;
         outcome.tool_tokens = (offered.skills.into_iter().map(tokens).sum(), (0..selector.choices()).map(tokens).sum());
 
@@ -157,7 +157,7 @@ impl Harness<'_> {
                 };
                 // In test mode the gateway mocks whatever is not `readonly`.
                 let context = CallContext { mode: Mode::Test, ..CallContext::new("eval") };
-                let turn = agent.turn(&case.prompt, &[], &context, &|_| {}).await;
+                let turn = agent.turn_from(ranking, &case.prompt, &[], &context, &|_| {}).await;
                 replay.check(&case.prompt)?;
                 judge_turn(&case, &turn, &recorder, &mut outcome)
             }
@@ -232,7 +232,8 @@ fn judge_route(case: &Case, outcome: &mut Outcome) -> Option<String> {
 }
 
 fn judge_turn(case: &Case, turn: &Turn, recorder: &Recorder<'_>, outcome: &mut Outcome) -> Option<String> {
-    (outcome.usage, outcome.latency_ms) = (turn.usage, turn.duration_ms);
+    outcome.usage = turn.usage;
+    outcome.latency_ms += turn.duration_ms;
     outcome.reselections.clone_from(&turn.selection.reselections);
     outcome.error = turn.error.clone().filter(|_| turn.stop == Stop::Failed);
     // A call that failed and was made good does not count. If none was, the skill may still be the right one.

@@ -28,6 +28,14 @@ pub enum ModelError {
     CutOff(String),
     #[error("the model's reply was empty; some servers do this when the request overflows their context")]
     Empty,
+    #[error(
+        "this is too long for the embedded model, at about {size} tokens where {limit} fit; shorten it, or raise `context_tokens` under [model]"
+    )]
+    TooLong { size: usize, limit: usize },
+    #[error("the embedded model failed: {0}")]
+    Embedded(String),
+    #[error("the model's reply cannot be used: {0}")]
+    Unusable(String),
     #[error(transparent)]
     Prompt(#[from] TemplateError),
 }

@@ -2,26 +2,52 @@
 //! apart from the answer, and calls whole or marked as malformed. Nothing here knows what a skill is.
 
 pub mod embed;
+#[cfg(feature = "local")]
+mod embedded;
 mod error;
+#[cfg(feature = "networks")]
+mod hub;
+#[cfg(feature = "networks")]
+mod math;
 mod openai;
+#[cfg(feature = "networks")]
+mod pins;
 mod reply;
 
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use async_trait::async_trait;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+#[cfg(feature = "local")]
+pub use embedded::EmbeddedModel;
 pub use error::ModelError;
 pub use openai::{EndpointEmbedder, OpenAiModel};
 
-use crate::config::{ModelConfig, ToolStyle};
+use crate::config::{EmbeddedConfig, EndpointConfig, ModelConfig, ToolStyle};
 use crate::protocol::text::estimate_tokens;
-use crate::protocol::{Message, Object, ToolCall, Usage};
+use crate::protocol::{Download, Message, Object, ToolCall, Usage};
 
 #[async_trait]
 pub trait ChatModel: Send + Sync {
     fn profile(&self) -> &Profile;
+
+    /// What must be downloaded before this model can reply.
+    fn pending_download(&self) -> Option<Download> {
+        None
+    }
+
+    /// Downloads what is pending, and returns the model's file if it has one.
+    async fn fetch(&self) -> Result<Option<&Path>, ModelError> {
+        Ok(None)
+    }
+
+    /// Does now what the first reply would otherwise wait for.
+    async fn load(&self) -> Result<(), ModelError> {
+        Ok(())
+    }
 
     /// Dropping the future stops the generation.
     async fn complete(&self, request: ChatRequest<'_>, on_delta: OnDelta<'_>) -> Result<Reply, ModelError>;
@@ -39,9 +65,12 @@ pub enum Delta<'a> {
 #[derive(Debug)]
 pub struct Profile {
     pub name: String,
-    pub endpoint: String,
+    /// `None` for a model in this process.
+    pub endpoint: Option<String>,
     /// The model cannot be trusted to choose among tools, so the router chooses for it.
     pub staged: bool,
+    /// Its words in any other language are not worth showing.
+    pub english_only: bool,
     /// Tokens to leave free for the reply, if the config says.
     pub reply_tokens: Option<usize>,
     context_tokens: AtomicUsize,
@@ -49,11 +78,30 @@ pub struct Profile {
 
 impl Profile {
     pub fn of(config: &ModelConfig) -> Self {
+        match config {
+            ModelConfig::Endpoint(config) => Self::of_endpoint(config),
+            ModelConfig::Embedded(config) => Self::of_embedded(config),
+        }
+    }
+
+    fn of_endpoint(config: &EndpointConfig) -> Self {
         Self {
             name: config.name.clone().unwrap_or_else(|| "the server's model".into()),
-            endpoint: config.endpoint().to_owned(),
+            endpoint: Some(config.endpoint().to_owned()),
             staged: config.tools == ToolStyle::Staged,
+            english_only: false,
             reply_tokens: config.max_tokens,
+            context_tokens: config.context_tokens.into(),
+        }
+    }
+
+    fn of_embedded(config: &EmbeddedConfig) -> Self {
+        Self {
+            english_only: config.name().to_lowercase().contains("smol"),
+            name: config.name(),
+            endpoint: None,
+            staged: true,
+            reply_tokens: Some(config.max_tokens),
             context_tokens: config.context_tokens.into(),
         }
     }

@@ -18,7 +18,7 @@ pub use envelope::{CallError, Envelope, ErrorCode, Status};
 pub use execution::{Execution, ExecutionFilter, ExecutionId};
 pub use message::{Message, ToolCall};
 pub use problem::{Problem, Severity};
-pub use progress::{OnProgress, Progress};
+pub use progress::{Download, OnProgress, Progress};
 pub use selection::{Correction, Doubt, Excluded, Ranked, Reselection, Route, Selection, Stage};
 pub use skill::{SideEffect, SkillKind, SkillStatus};
 pub(crate) use version::{Bundle, BundledFile, FolderRecord, Import};

@@ -1,5 +1,6 @@
 //! Word of slow work that is no part of any one call: a download, an index, an eval.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug)]
@@ -13,3 +14,14 @@ pub struct Progress<'a> {
 }
 
 pub type OnProgress = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
+
+/// What a model needs from the network before its first reply. Sizes are known for the models that are pinned.
+#[derive(Clone, Debug)]
+pub struct Download {
+    pub model: String,
+    pub from: String,
+    pub bytes: Option<u64>,
+    /// What is left once it is quantised.
+    pub kept_bytes: Option<u64>,
+    pub folder: PathBuf,
+}

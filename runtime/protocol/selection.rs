@@ -92,6 +92,8 @@ pub enum Doubt {
     NoSkillChosen,
     /// An unknown skill, or arguments that do not fit.
     InvalidCall,
+    /// The request does not give a value that the skill requires.
+    MissingValue,
     CallFailed,
     EmptyResult,
     UnrelatedResult,

@@ -43,14 +43,16 @@ pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .map(|(_, candidate)| candidate)
 }
 
-/// ``; did you mean `x`?``, or nothing.
-pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+/// The known name that `word` is a slip for, or a part of.
+pub fn likely_meant<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let known: Vec<&str> = known.into_iter().collect();
     let contains_word = || known.iter().copied().find(|name| word.len() >= 3 && name.contains(word));
-    closest(word, known.iter().copied())
-        .or_else(contains_word)
-        .map(|name| format!("; did you mean `{name}`?"))
-        .unwrap_or_default()
+    closest(word, known.iter().copied()).or_else(contains_word)
+}
+
+/// ``; did you mean `x`?``, or nothing.
+pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    likely_meant(word, known).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
 /// `` `a`, `b` ``
@@ -61,6 +63,14 @@ pub fn quoted_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String 
 /// `1 skill`, `2 skills`
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `90 MB`, `3.4 GB`
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        ..1_000_000_000 => format!("{} MB", bytes.div_ceil(1_000_000)),
+        _ => format!("{:.1} GB", bytes as f64 / 1e9),
+    }
 }
 
 /// An estimate that errs high, since each model has its own tokenizer: three and a half letters

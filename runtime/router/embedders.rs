@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 
-use crate::config::{Config, EmbedderChoice};
+use crate::config::{Config, EmbedderChoice, ModelConfig};
 use crate::model::EndpointEmbedder;
 use crate::model::embed::{self, Embedder};
 use crate::protocol::{OnProgress, Progress};
@@ -63,9 +63,10 @@ impl Embedders {
 
     async fn load(&self, choice: EmbedderChoice) -> Result<Arc<dyn Embedder>, String> {
         Ok(match choice {
-            EmbedderChoice::Endpoint(alias) => {
-                Arc::new(EndpointEmbedder::new(self.config.models.get(&alias).ok_or("no such model")?)?)
-            }
+            EmbedderChoice::Endpoint(alias) => match self.config.models.get(&alias) {
+                Some(ModelConfig::Endpoint(endpoint)) => Arc::new(EndpointEmbedder::new(endpoint)?),
+                _ => return Err(format!("[models.{alias}] is not a server")),
+            },
             #[cfg(feature = "embedder")]
             EmbedderChoice::Hub(id) => {
                 Arc::new(embed::LocalEmbedder::from_hub(&id, &self.config.hub, &self.progress).await?)

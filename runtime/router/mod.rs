@@ -35,6 +35,8 @@ const CONFUSABLE_SHARE: f32 = 0.75;
 /// A result and a request with a cosine below this have nothing to do with each other.
 const UNRELATED_COSINE: f32 = 0.15;
 const WORDY_TERMS: usize = 4;
+/// Requests that need no skill in any catalogue, unless one has a closer example.
+const SMALL_TALK: &str = include_str!("small_talk.txt");
 
 /// What a project has taught the router, beyond its skills' own examples.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -70,7 +72,7 @@ impl Router {
             taught.entry(words::fingerprint(example)).or_default().push(at);
         }
         let positions: HashMap<&str, usize> = skills.iter().enumerate().map(|(at, skill)| (&*skill.name, at)).collect();
-        let mut negatives = Vec::new();
+        let mut negatives: Vec<String> = SMALL_TALK.lines().map(str::to_owned).collect();
         for Correction { prompt, expect } in &lessons.corrections {
             let meant: Vec<usize> = expect.iter().filter_map(|name| positions.get(&**name).copied()).collect();
             meant.iter().for_each(|&at| profiles[at].examples.push(clip(prompt).to_owned()));
@@ -116,8 +118,10 @@ impl Router {
             .into_iter()
             .flatten()
             .for_each(|&at| scores[at] = best.max(score::SURE) + 1.0 + scores[at] / score::SURE);
-        let needs_no_skill = taught
-            .map_or_else(|| similarities.as_ref().is_some_and(dense::Similarities::is_like_a_negative), Vec::is_empty);
+        let is_small_talk = || SMALL_TALK.lines().any(|line| words::fingerprint(line) == words::fingerprint(text));
+        let is_like_a_negative =
+            || similarities.as_ref().map_or_else(is_small_talk, dense::Similarities::is_like_a_negative);
+        let needs_no_skill = taught.map_or_else(is_like_a_negative, Vec::is_empty);
 
         let embedder = semantic.as_ref().map(|(dense, _)| dense.embedder.name());
         let mut ranking = Ranking::new(scores, &self.profiles, similarities.as_ref(), embedder, fallback);

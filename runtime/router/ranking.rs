@@ -17,6 +17,8 @@ pub struct Ranking {
     pub confidence: f32,
     pub in_scope: f32,
     pub abstains: bool,
+    /// It is small talk, or like a request that a person said needs no skill.
+    pub needs_no_skill: bool,
     pub embedder: String,
     pub fallback: Option<String>,
     /// The sum of the other skills' odds against the first's.
@@ -46,6 +48,7 @@ impl Ranking {
     }
 
     pub(super) fn calibrate(&mut self, calibrations: &Calibrations, abstain_below: f32, needs_no_skill: bool) {
+        self.needs_no_skill = needs_no_skill;
         let is_hopeless = needs_no_skill || self.order.is_empty();
         if !is_hopeless {
             self.in_scope = calibration::in_scope(&self.embedder).of(&self.features);

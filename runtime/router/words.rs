@@ -16,7 +16,7 @@ const STOP_WORDS: &[&str] = &[
     "with", "would", "you", "your",
 ];
 
-fn is_cjk(character: char) -> bool {
+pub fn is_cjk(character: char) -> bool {
     matches!(character, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
 }
 
@@ -65,11 +65,22 @@ pub fn terms(text: &str) -> Vec<Token> {
             continue;
         }
         let word = String::from_iter(run);
-        if STOP_WORDS.binary_search(&&*word).is_err() && !word.chars().all(char::is_numeric) {
+        if !is_stop_word(&word) && !word.chars().all(char::is_numeric) {
             terms.push(FxBuildHasher.hash_one(stemmer.stem(&word)));
         }
     }
     terms
+}
+
+/// Words and numbers as they were written, in lower case. A Chinese character counts as a word.
+pub fn all(text: &str) -> Vec<String> {
+    let letters = letters(text);
+    let apart = |a: &char, b: &char| !is_cjk(*a) && a.is_numeric() == b.is_numeric();
+    runs(&letters).flat_map(|run| run.chunk_by(apart)).map(String::from_iter).collect()
+}
+
+pub fn is_stop_word(word: &str) -> bool {
+    STOP_WORDS.binary_search(&word).is_ok()
 }
 
 /// Runs of three to five characters within a word and its edges.

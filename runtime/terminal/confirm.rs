@@ -52,11 +52,20 @@ fn is_yes(answer: &str) -> bool {
 }
 
 async fn answer_to(question: &str, choices: &str) -> String {
-    let _echo = Echo::set(true);
+    prompt(&format!("{question} {choices}"), true).await.unwrap_or_default().to_lowercase()
+}
+
+/// The line that is typed in reply, or `None` after Ctrl-D.
+pub async fn prompt(question: &str, is_echoed: bool) -> Option<String> {
+    let _echo = Echo::set(is_echoed);
     // Only a key pressed after the question has been seen can answer it.
     let _ = tcflush(stdin(), QueueSelector::IFlush);
-    Stream::Err.print_unfinished(&Line::new(BOLD, format!("{question} {choices} ")));
-    read_line().await.trim().to_lowercase()
+    Stream::Err.print_unfinished(&Line::new(BOLD, format!("{question} ")));
+    let line = read_line().await;
+    if !is_echoed || line.is_empty() {
+        Stream::Err.print([Line::default()]);
+    }
+    (!line.is_empty()).then(|| line.trim().to_owned())
 }
 
 /// The arguments are shown whole, with anything invisible spelt out.
@@ -83,7 +92,7 @@ async fn read_line() -> String {
     loop {
         let mut input = [PollFd::from_borrowed_fd(stdin(), PollFlags::IN)];
         if poll(&mut input, Some(&Timespec::default())).is_ok_and(|ready| ready > 0) {
-            let mut buffer = [0; 256];
+            let mut buffer = [0; 4096];
             let length = rustix::io::read(stdin(), &mut buffer).unwrap_or(0);
             return String::from_utf8_lossy(&buffer[..length]).into_owned();
         }

@@ -2,6 +2,7 @@
 //! which cannot hold a control character, so nothing from a model or a skill can drive the terminal.
 
 mod confirm;
+mod first_run;
 mod line;
 mod markdown;
 pub mod params;

@@ -1,4 +1,4 @@
-//! A progress bar on stderr. Where that is no terminal, a download is announced in one line and other work not at all.
+//! A progress bar on stderr. Where that is no terminal, a download is announced, and long work gets a line now and then.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,10 +7,12 @@ use parking_lot::Mutex;
 
 use super::{ACCENT, DIM, Line, PLAIN, Stream, print_notice};
 use crate::config::Environment;
+use crate::protocol::text::size;
 use crate::protocol::{OnProgress, Progress};
 
 const BAR_CELLS: u64 = 20;
 const FRAME: Duration = Duration::from_millis(100);
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 pub fn reporter() -> OnProgress {
     let live = Stream::Err.is_terminal() && !Environment::is_dumb_terminal();
@@ -20,9 +22,9 @@ pub fn reporter() -> OnProgress {
         let mut last = last.lock();
         let since_drawn = last.as_ref().filter(|(drawn, _)| drawn == task).map(|(_, time)| time.elapsed());
         if since_drawn.is_none() && in_bytes {
-            print_notice(format!("{task}, once: {} MB.", total / 1_000_000));
+            print_notice(format!("{task}, once: {}.", size(total)));
         }
-        if since_drawn.is_some_and(|since| since < FRAME) && done < total {
+        if since_drawn.is_some_and(|since| since < if live { FRAME } else { LOG_INTERVAL }) && done < total {
             return;
         }
         *last = Some((task.to_owned(), Instant::now()));
@@ -32,6 +34,8 @@ pub fn reporter() -> OnProgress {
                 if done < total { bar(progress).clip(width).render(Stream::Err.has_colour()) } else { String::new() };
             // The cursor goes back to the start, so that whatever is printed next takes the bar's place.
             Stream::Err.write(&format!("\r\x1b[2K{bar}\r"));
+        } else if since_drawn.is_some() && done < total {
+            print_notice(format!("{task}: {}%", done * 100 / total));
         }
     })
 }

@@ -9,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::confirm::{Echo, Person, person_is_present};
 use super::screen::Screen;
-use super::{Line, PLAIN, Stream, print_error, print_notice, print_warning};
+use super::{Line, PLAIN, Stream, first_run, print_error, print_notice, print_warning};
 use crate::app::{Chat, Error, Runtime};
-use crate::config::Environment;
+use crate::config::{ENDPOINT_ADVICE, Environment};
 use crate::protocol::text::count;
 use crate::protocol::{CallContext, CallRequest, Envelope, Mode, Stop, Turn};
 
@@ -28,8 +28,22 @@ pub struct Session {
 }
 
 impl Session {
+    /// Downloads the model `alias` if it needs that and the person agrees. Returns whether it can now reply.
+    pub async fn settle_model(&self, alias: &str) -> Result<bool, Error> {
+        let screen = Arc::new(Mutex::new(Screen::new(false)));
+        let context = self.context(&screen);
+        let settled = context.cancel.run_until_cancelled(first_run::settle(&self.runtime, alias));
+        attend(&screen, &context, settled).await.unwrap_or_else(|| {
+            print_notice("\nCancelled. A download goes on from where it stopped.");
+            Ok(false)
+        })
+    }
+
     /// `print_answer` is false when the caller prints the turn as data instead.
     pub async fn ask(&self, chat: &mut Chat, request: &str, print_answer: bool) -> Result<Turn, Error> {
+        if !self.settle_model(chat.model_alias()).await? {
+            return Err(Error::Invalid(format!("there is no model to ask yet.\n\n{ENDPOINT_ADVICE}")));
+        }
         let live =
             print_answer && Stream::Out.is_terminal() && Stream::Err.is_terminal() && !Environment::is_dumb_terminal();
         let screen = Arc::new(Mutex::new(Screen::new(live)));

@@ -9,9 +9,7 @@ use faer::{Accum, Mat, MatMut, MatRef, Par};
 use serde::Deserialize;
 
 use super::weights::{Tensor, Weights};
-
-/// Keeps attention weights out of the subnormal range, where arithmetic is many times slower.
-const LEAST_EXPONENT: f32 = -40.0;
+use crate::model::math::softmax;
 
 #[derive(Deserialize)]
 pub struct Settings {
@@ -202,26 +200,6 @@ impl Bert {
             column.for_each(|(x, (mean, factor))| *x = (*x - mean) * factor * scale + shift);
         }
     }
-}
-
-#[inline(always)]
-fn softmax(values: &mut [f32]) {
-    let largest = values.iter().copied().fold(f32::MIN, f32::max);
-    for x in &mut *values {
-        *x = exp((*x - largest).max(LEAST_EXPONENT));
-    }
-    let share = values.iter().sum::<f32>().recip();
-    for x in values {
-        *x *= share;
-    }
-}
-
-/// For `x` up to 0, by a series on a 32nd of it, squared five times. Unlike libm's it vectorises.
-#[inline(always)]
-fn exp(x: f32) -> f32 {
-    let y = x / -32.0;
-    let root = 1.0 + y * (1.0 + y * (1.0 / 2.0 + y * (1.0 / 6.0 + y * (1.0 / 24.0 + y * (1.0 / 120.0)))));
-    root.powi(32).recip()
 }
 
 /// With Abramowitz and Stegun's formula 7.1.28 for erf, which is good to 3e-7 and, having no `exp`, vectorises.

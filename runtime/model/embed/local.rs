@@ -10,10 +10,12 @@ use tokenizers::{Tokenizer, TruncationParams};
 
 use super::bert::Bert;
 use super::weights::Weights;
-use super::{Embedder, hub, normalise};
+use super::{Embedder, normalise};
 use crate::config::HubConfig;
+use crate::model::hub::{FILES, Repository};
 use crate::protocol::OnProgress;
 
+const POOLING: &str = "1_Pooling/config.json";
 /// A request or a description says what it is about well before this.
 const MAX_TOKENS: usize = 128;
 /// Enough for a matrix product to run at full speed, and few enough to stay in cache.
@@ -34,7 +36,8 @@ struct Encoder {
 impl LocalEmbedder {
     /// Downloads the model first, unless it is in the cache.
     pub async fn from_hub(id: &str, config: &HubConfig, progress: &OnProgress) -> Result<Self, String> {
-        let folder = hub::fetch(id, config, progress).await?;
+        let folder = Repository::in_shared_cache(id, config, progress).fetch(&[&[POOLING], &FILES[..]].concat()).await;
+        let folder = folder.map_err(|fault| fault.to_string())?;
         let name = id.split(['/', '@']).nth(1).unwrap_or(id);
         Self::open(folder, name.to_owned()).await
     }
@@ -74,7 +77,7 @@ impl Encoder {
             TruncationParams { max_length: MAX_TOKENS.min(bert.max_tokens()), ..TruncationParams::default() };
         tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(|error| error.to_string())?;
         let pooling: serde_json::Value =
-            serde_json::from_slice(&std::fs::read(folder.join(hub::POOLING)).unwrap_or_default()).unwrap_or_default();
+            serde_json::from_slice(&std::fs::read(folder.join(POOLING)).unwrap_or_default()).unwrap_or_default();
         Ok(Self { tokenizer, bert, first_token_only: pooling["pooling_mode_cls_token"] == true })
     }
 

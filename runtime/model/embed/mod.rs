@@ -3,8 +3,6 @@
 #[cfg(feature = "embedder")]
 mod bert;
 #[cfg(feature = "embedder")]
-mod hub;
-#[cfg(feature = "embedder")]
 mod local;
 #[cfg(feature = "embedder")]
 mod weights;

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::transport::{self, Client};
 use super::unwrap_error;
-use crate::config::ModelConfig;
+use crate::config::EndpointConfig;
 use crate::model::embed::{Embedder, normalise};
 
 /// The fewest that any well-known provider takes at once.
@@ -15,7 +15,7 @@ const BATCH_TEXTS: usize = 10;
 pub struct EndpointEmbedder {
     name: String,
     cache_key: String,
-    config: ModelConfig,
+    config: EndpointConfig,
     client: Client,
 }
 
@@ -32,7 +32,7 @@ struct Embedding {
 }
 
 impl EndpointEmbedder {
-    pub fn new(config: &ModelConfig) -> Result<Self, String> {
+    pub fn new(config: &EndpointConfig) -> Result<Self, String> {
         let name = config.name.clone().unwrap_or_else(|| "default".into());
         Ok(Self {
             cache_key: format!("{} {name} {}", config.endpoint(), json!(config.extra)),

@@ -21,7 +21,7 @@ use request::Dialect;
 use transport::Client;
 
 use super::{ChatModel, ChatRequest, ModelError, OnDelta, Profile, Reply};
-use crate::config::{ModelConfig, ToolStyle};
+use crate::config::{EndpointConfig, ToolStyle};
 use crate::protocol::text::quoted_list;
 use crate::template::Prompts;
 
@@ -30,7 +30,7 @@ const TIMEOUTS_PER_REPLY: u32 = 15;
 const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct OpenAiModel {
-    config: ModelConfig,
+    config: EndpointConfig,
     profile: Profile,
     prompts: Prompts,
     client: Client,
@@ -40,8 +40,8 @@ pub struct OpenAiModel {
 }
 
 impl OpenAiModel {
-    pub fn new(config: ModelConfig, prompts: Prompts) -> Result<Self, ModelError> {
-        let profile = Profile::of(&config);
+    pub fn new(config: EndpointConfig, prompts: Prompts) -> Result<Self, ModelError> {
+        let profile = Profile::of_endpoint(&config);
         let dialect = Dialect { tools_in_prompt: config.tools == ToolStyle::Prompt, ..Dialect::default() };
         Ok(Self {
             client: transport::client(&config)?,
@@ -65,7 +65,7 @@ impl OpenAiModel {
             [only] => Ok(only.to_owned()),
             _ => Err(ModelError::Setup(format!(
                 "{} has several models ({}); choose one with `name` under [model], or OPENAI_MODEL",
-                self.profile.endpoint,
+                self.config.endpoint(),
                 quoted_list(names.iter().take(8))
             ))),
         }
@@ -90,7 +90,7 @@ impl OpenAiModel {
                 Ok(Some(Err(_))) => return Err(ModelError::CutOff("the connection broke".into())),
                 Err(_) => {
                     return Err(ModelError::Silent {
-                        endpoint: self.profile.endpoint.clone(),
+                        endpoint: self.config.endpoint().to_owned(),
                         waited: self.config.timeout,
                     });
                 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::config::{ModelConfig, ToolStyle};
+use crate::config::{EndpointConfig, ToolStyle};
 use crate::model::{ChatRequest, ModelError};
 use crate::protocol::{Message, Object, ToolCall};
 use crate::template::{Prompt, Prompts};
@@ -18,7 +18,7 @@ pub struct Dialect {
 
 impl Dialect {
     /// The dialect to try next, if `error` is the server objecting to this one.
-    pub fn adapted_to(self, error: &ModelError, config: &ModelConfig, request: ChatRequest<'_>) -> Option<Self> {
+    pub fn adapted_to(self, error: &ModelError, config: &EndpointConfig, request: ChatRequest<'_>) -> Option<Self> {
         let ModelError::Status { message, status, .. } = error else { return None };
         let is_objection = matches!(status.as_u16(), 400 | 422);
         if is_objection
@@ -75,7 +75,7 @@ struct WireTool<'a> {
 }
 
 pub fn body<'a>(
-    config: &ModelConfig,
+    config: &EndpointConfig,
     model: &str,
     dialect: Dialect,
     request: ChatRequest<'a>,
@@ -95,7 +95,7 @@ pub fn body<'a>(
     settings.retain(|key, _| key != "messages" && key != "tools");
     settings.insert("stream".into(), true.into());
 
-    if dialect.tools_in_prompt || config.tools == ToolStyle::Staged {
+    if dialect.tools_in_prompt {
         return Ok(Body { settings, messages: as_plain_text(request, prompts)?, tools: Vec::new() });
     }
     let messages = system(request.system).into_iter().chain(request.messages.iter().map(|message| native(message)));

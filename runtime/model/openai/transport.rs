@@ -13,7 +13,7 @@ use secrecy::{ExposeSecret, SecretString};
 use url::{Host, Url};
 
 use super::framing;
-use crate::config::{ApiKey, ModelConfig};
+use crate::config::{ApiKey, EndpointConfig};
 use crate::model::ModelError;
 use crate::model::error::{ServerFault, root_cause};
 
@@ -58,7 +58,7 @@ impl async_openai::config::Config for Endpoint {
     }
 }
 
-pub fn client(config: &ModelConfig) -> Result<Client, ModelError> {
+pub fn client(config: &EndpointConfig) -> Result<Client, ModelError> {
     let mut headers = HeaderMap::new();
     if let Some(ApiKey { variable, value }) = &config.api_key {
         let unset =
@@ -104,7 +104,7 @@ fn http_client(base: &Url) -> reqwest::Result<reqwest::Client> {
 
 struct Transport {
     http: reqwest::Client,
-    config: ModelConfig,
+    config: EndpointConfig,
 }
 
 struct Setback {
@@ -229,14 +229,14 @@ fn parse_retry_after(value: &str) -> Option<Duration> {
 }
 
 /// Servers quote a key back when they refuse it, and errors are stored.
-fn mask_key(text: &str, config: &ModelConfig) -> String {
+fn mask_key(text: &str, config: &EndpointConfig) -> String {
     /// Local servers take placeholders such as `x` or `none`, which are no secret.
     const SHORTEST_KEY: usize = 8;
     let key = config.api_key.as_ref().and_then(|key| key.value.as_ref()).map(ExposeSecret::expose_secret);
     key.filter(|key| key.len() >= SHORTEST_KEY).map_or_else(|| text.to_owned(), |key| text.replace(key, "[redacted]"))
 }
 
-pub fn without_key(error: ModelError, config: &ModelConfig) -> ModelError {
+pub fn without_key(error: ModelError, config: &EndpointConfig) -> ModelError {
     match error {
         ModelError::InStream(message) => ModelError::InStream(mask_key(&message, config)),
         other => other,

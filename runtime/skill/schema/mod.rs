@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 pub use normalise::canonical_type;
 
 use crate::protocol::Object;
-use crate::protocol::text::{closest, shorten};
+use crate::protocol::text::{closest, did_you_mean, shorten};
 
 /// Bounds a pattern that needs the backtracking engine.
 const BACKTRACK_LIMIT: usize = 100_000;
@@ -55,6 +55,14 @@ impl Schema {
 
     pub fn requires(&self, name: &str) -> bool {
         is_required(&self.json, name)
+    }
+
+    /// The required parameters that have no default and are not `given`.
+    pub(crate) fn lacking_in<'a>(&'a self, given: &'a Object) -> impl Iterator<Item = &'a str> {
+        let is_lacking = |(name, property): &(&str, &Value)| {
+            self.requires(name) && !given.contains_key(*name) && property.get("default").is_none()
+        };
+        self.properties().filter(is_lacking).map(|(name, _)| name)
     }
 
     pub(crate) fn compile(&self) -> Result<(), String> {
@@ -185,7 +193,16 @@ fn describe(error: &ValidationError<'_>) -> String {
     }
     // Cutting a quoted value short could leave half of a secret that redaction no longer finds.
     let is_short = error.instance().to_string().len() <= MAX_QUOTED_BYTES;
-    let fault = if is_short { error.to_string() } else { error.masked_with("the value").to_string() };
+    let fault = match error.kind() {
+        // The library's own message names only the first two choices.
+        ValidationErrorKind::Enum { options } if is_short => {
+            let names = options.as_array().into_iter().flatten().filter_map(Value::as_str);
+            let hint = error.instance().as_str().map(|given| did_you_mean(given, names)).unwrap_or_default();
+            format!("{} is not one of {}{hint}", error.instance(), shorten(&options.to_string(), 2 * MAX_QUOTED_BYTES))
+        }
+        _ if is_short => error.to_string(),
+        _ => error.masked_with("the value").to_string(),
+    };
     let fault = shorten(&fault, 4 * MAX_QUOTED_BYTES);
     if field.is_empty() { fault.into_owned() } else { format!("`{field}`: {fault}") }
 }

@@ -26,6 +26,17 @@ impl Schema {
         schema
     }
 
+    /// For decoding under constraint, where an object that names its properties must not run on past them.
+    pub fn closed(&self) -> Value {
+        let mut schema = self.for_model();
+        walk(&mut schema, &mut |keywords| {
+            if keywords.get("properties").and_then(Value::as_object).is_some_and(|named| !named.is_empty()) {
+                keywords.insert("additionalProperties".into(), false.into());
+            }
+        });
+        schema
+    }
+
     /// Some models send lists, objects and numbers as JSON inside a string. Each is decoded only
     /// where the schema asks for that type and would not take a string.
     pub(crate) fn decode_strings(&self, arguments: &mut Value) {

@@ -6,7 +6,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use super::{Environment, raw, seconds};
+use crate::config::{Environment, raw, seconds};
 use crate::protocol::Object;
 
 const OPENAI_URL: &str = "https://api.openai.com/v1";
@@ -45,7 +45,7 @@ pub struct ApiKey {
 }
 
 #[derive(Clone, Debug)]
-pub struct ModelConfig {
+pub struct EndpointConfig {
     pub base_url: Url,
     /// `None` means the only model that the server has.
     pub name: Option<String>,
@@ -63,7 +63,7 @@ pub struct ModelConfig {
 }
 
 /// OpenAI's address, with no key.
-impl Default for ModelConfig {
+impl Default for EndpointConfig {
     fn default() -> Self {
         Self {
             #[expect(clippy::expect_used, reason = "a constant that every test of a default model parses")]
@@ -82,7 +82,7 @@ impl Default for ModelConfig {
     }
 }
 
-impl ModelConfig {
+impl EndpointConfig {
     pub(super) fn resolve(raw: raw::Model, environment: &Environment) -> Result<Self, String> {
         let api_key = match raw.api_key_env {
             // Not quoted back: what stands here instead of a name is usually the key itself.
@@ -93,10 +93,13 @@ impl ModelConfig {
             None => None,
         };
         Ok(Self {
-            base_url: endpoint(&raw.base_url).map_err(|fault| format!("`base_url` {fault}"))?,
+            base_url: endpoint(
+                &raw.base_url.ok_or("needs `base_url` for a server, or `embedded` for a model in this process")?,
+            )
+            .map_err(|fault| format!("`base_url` {fault}"))?,
             name: raw.name,
             api_key,
-            tools: raw.tools,
+            tools: raw.tools.unwrap_or_default(),
             context_tokens: raw.context_tokens.map_or(DEFAULT_CONTEXT_TOKENS, usize::from),
             max_tokens: raw.max_tokens.map(usize::from),
             temperature: raw.temperature,
@@ -117,7 +120,7 @@ impl ModelConfig {
         let base_url = base_url.unwrap_or(OPENAI_URL);
         let usual_name = base_url.starts_with(OPENAI_URL).then_some(OPENAI_DEFAULT_MODEL);
         let raw = raw::Model {
-            base_url: base_url.to_owned(),
+            base_url: Some(base_url.to_owned()),
             name: environment.get("OPENAI_MODEL").or(usual_name).map(str::to_owned),
             api_key_env: has_key.then(|| "OPENAI_API_KEY".to_owned()),
             ..raw::Model::default()
@@ -132,7 +135,7 @@ impl ModelConfig {
     }
 }
 
-fn endpoint(text: &str) -> Result<Url, &'static str> {
+pub fn endpoint(text: &str) -> Result<Url, &'static str> {
     let mut url = Url::parse(text.trim())
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))

@@ -1,0 +1,71 @@
+//! The last stage: a result put into words, a plain reply, or a notice.
+
+use serde_json::{Value, json};
+
+use super::arguments::spaced;
+use crate::agent::{Halt, Run, trim};
+use crate::model::Reply;
+use crate::protocol::text::prefix_within_tokens;
+use crate::protocol::{Event, Message};
+use crate::router::words;
+use crate::template::Prompt;
+
+/// A small model takes seconds to read more than this, and loses its way in it.
+const RESULT_TOKENS: usize = 600;
+const TALK_TOKENS: usize = 500;
+
+impl Run<'_> {
+    pub(super) async fn answer(&mut self) -> Result<Reply, Halt> {
+        let failure = self.turn.calls.first().and_then(|call| Some((&call.skill, call.error.as_ref()?)));
+        let is_unreadable = self.agent.model.profile().english_only && words::is_foreign(&self.turn.request);
+        match (self.last_result.clone(), failure) {
+            // The model would tell of a success.
+            (None, Some((skill, error))) => {
+                self.say(json!({"kind": "failed", "skill": skill, "code": error.code, "message": error.message}))
+            }
+            (result, _) if is_unreadable => self.say(json!({"kind": "english_only", "result": result})),
+            (Some(result), _) => self.put_into_words(&result).await,
+            (None, None) if self.agent.selects_only => Ok(Reply::default()),
+            (None, None) => self.chat().await,
+        }
+    }
+
+    /// Answers from a template, in Chinese if the request is.
+    pub(super) fn say(&self, mut values: Value) -> Result<Reply, Halt> {
+        let request = &self.turn.request;
+        values["chinese"] = (words::is_foreign(request) && request.chars().any(words::is_cjk)).into();
+        let text = self.agent.prompts.render(Prompt::StagedNotice, values)?;
+        (self.events)(Event::Text(&text));
+        Ok(Reply { text, ..Reply::default() })
+    }
+
+    async fn put_into_words(&mut self, result: &str) -> Result<Reply, Halt> {
+        let result = serde_json::from_str(result).map_or_else(|_| result.to_owned(), |json| spaced(&json));
+        let kept = prefix_within_tokens(&result, RESULT_TOKENS);
+        let cut = if kept.len() < result.len() { trim::CUT_MARK } else { "" };
+        let call = self.turn.calls.iter().rfind(|call| call.error.is_none());
+        let values = json!({
+            "request": self.turn.request,
+            "skill": call.map(|call| &call.skill),
+            "params": call.map(|call| spaced(&call.params)),
+            "result": format!("{kept}{cut}"),
+        });
+        let system = self.agent.prompts.render(Prompt::StagedAnswer, json!({"persona": self.agent.persona}))?;
+        let question = Message::user(self.agent.prompts.render(Prompt::StagedResult, values)?);
+        self.ask_briefly(&system, &[question], None).await
+    }
+
+    /// With tools in its prompt a small model refuses even a greeting, so this has none, and no past calls.
+    async fn chat(&mut self) -> Result<Reply, Halt> {
+        let system = self.agent.prompts.render(Prompt::StagedChat, json!({"persona": self.agent.persona}))?;
+        let is_talk = |message: &&Message| match message {
+            Message::Assistant { calls, .. } => calls.is_empty(),
+            other => matches!(other, Message::User { .. }),
+        };
+        let talk: Vec<Message> = self.history.iter().filter(is_talk).cloned().collect();
+        let request = [Message::user(&self.turn.request)];
+        let messages: Vec<Message> =
+            trim::fit(&talk, &request, TALK_TOKENS).into_iter().map(|message| message.into_owned()).collect();
+        self.ask_briefly(&system, &messages, None).await
+    }
+}

@@ -1,0 +1,110 @@
+//! Whether a value came from the user. A schema forces a model to write something for every required
+//! parameter, and lacking a value it makes one up or copies the worked example's.
+
+use serde_json::{Value, json};
+
+use super::numbers;
+use crate::router::words;
+use crate::skill::Skill;
+
+/// Words that agree this far are forms of one word.
+const STEM_LETTERS: usize = 4;
+const ABBREVIATION_LETTERS: usize = 4;
+
+/// What the user has said.
+pub struct Source<'a> {
+    skill: &'a Skill,
+    words: Vec<String>,
+    numbers: Vec<f64>,
+}
+
+impl<'a> Source<'a> {
+    pub fn of(request: &str, skill: &'a Skill) -> Self {
+        let mut source = Self { skill, words: Vec::new(), numbers: Vec::new() };
+        source.add(request);
+        source
+    }
+
+    pub fn add(&mut self, text: &str) {
+        self.words.extend(words::all(text));
+        self.numbers.extend(numbers::in_text(text));
+    }
+
+    pub fn gives(&self, name: &str, value: &Value) -> bool {
+        let parameters = &self.skill.parameters;
+        let property = &parameters.json()["properties"][name];
+        match value {
+            // A choice among the author's values is a reading of the request, and cannot be made up.
+            Value::Bool(_) | Value::String(_)
+                if parameters.requires(name) && (value.is_boolean() || property["enum"].is_array()) =>
+            {
+                true
+            }
+            Value::Bool(_) => self.mentions(&words::split_name(name)),
+            // "How many feet in a mile" gives a 1.
+            Value::Number(number) if parameters.requires(name) && number.as_f64() == Some(1.0) => true,
+            Value::String(text) => self.mentions_value(text, name),
+            other => self.holds(other),
+        }
+    }
+
+    fn holds(&self, value: &Value) -> bool {
+        match value {
+            Value::Null | Value::Bool(_) => false,
+            Value::Number(number) => number.as_f64().is_some_and(|number| self.has_number(number)),
+            Value::String(text) => self.mentions(text),
+            Value::Array(items) => items.iter().any(|item| self.holds(item)),
+            Value::Object(fields) => fields.values().any(|field| self.holds(field)),
+        }
+    }
+
+    fn mentions_value(&self, text: &str, name: &str) -> bool {
+        let written = words::all(text);
+        let is_worked_example = || self.skill.examples.iter().any(|example| json!(example.input)[name] == text);
+        if written.is_empty() {
+            // Such as `.` for the workspace, which no request spells out.
+            return is_worked_example();
+        }
+        // "Save a note" names the skill, and gives it no note to save.
+        let own = words::all(&format!("{} {name}", words::split_name(&self.skill.name)));
+        let is_only_the_command = written.iter().all(|word| words::is_stop_word(word) || own.contains(word))
+            && written.iter().any(|word| own.contains(word));
+        !is_only_the_command && self.mentions(text)
+    }
+
+    /// One word or number is enough, since a value may be reworded, as a query or a formula is.
+    fn mentions(&self, text: &str) -> bool {
+        let written = words::all(text);
+        let telling: Vec<&String> = written.iter().filter(|word| !words::is_stop_word(word)).collect();
+        let is_said = |word: &&String| self.words.iter().any(|said| is_form_of(word, said));
+        match telling.is_empty() {
+            true => written.iter().any(|word| self.words.contains(word)),
+            false => {
+                telling.iter().any(is_said) || numbers::in_text(text).into_iter().any(|number| self.has_number(number))
+            }
+        }
+    }
+
+    /// A percentage may be written as a fraction, and the other way round.
+    fn has_number(&self, number: f64) -> bool {
+        let agree = |a: f64, b: f64| (a - b).abs() <= 1e-9 * a.abs().max(b.abs());
+        self.numbers.iter().any(|&said| [1.0, 100.0, 0.01].iter().any(|scale| agree(said * scale, number.abs())))
+    }
+}
+
+fn is_form_of(written: &str, said: &str) -> bool {
+    let shared = written.chars().zip(said.chars()).take_while(|(a, b)| a == b).count();
+    let is_word = |text: &str| text.chars().all(char::is_alphabetic) && !words::is_stop_word(text);
+    written == said
+        || (is_word(written)
+            && is_word(said)
+            && (shared >= STEM_LETTERS || abbreviates(said, written) || abbreviates(written, said)))
+}
+
+/// As `km` does `kilometres`.
+fn abbreviates(short: &str, long: &str) -> bool {
+    let mut letters = long.chars();
+    short.chars().count() < ABBREVIATION_LETTERS
+        && short.chars().next() == long.chars().next()
+        && short.chars().all(|letter| letters.any(|next| next == letter))
+}

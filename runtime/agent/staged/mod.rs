@@ -1,0 +1,132 @@
+//! The way to ask a model that cannot choose among tools: the router chooses, the model fills in that
+//! skill's arguments under its schema, and a second request words the answer. Whatever such a model
+//! would get wrong, such as telling of a failure, is said from a template instead.
+
+mod answer;
+mod arguments;
+mod follow_up;
+mod grounding;
+mod numbers;
+
+use serde_json::json;
+
+use super::{Halt, Run};
+use crate::model::{ChatRequest, ModelError, Reply};
+use crate::protocol::text::quoted_list;
+use crate::protocol::{Doubt, Message, Reselection, Selection, ToolCall};
+use arguments::Filled;
+use follow_up::Earlier;
+
+/// A skill to try, and the turn that the request may carry on from.
+struct Candidate<'e> {
+    at: usize,
+    earlier: Option<&'e Earlier>,
+}
+
+impl Run<'_> {
+    pub(super) async fn ask_in_stages(&mut self) -> Result<Reply, Halt> {
+        let earlier =
+            Earlier::of(self.history, self.agent.selector).filter(|earlier| earlier.leads_to(&self.turn.request));
+        if let Some(earlier) = earlier.as_ref().filter(|earlier| self.may_follow_up(earlier)) {
+            let filled = self.fill(Candidate { at: earlier.at, earlier: Some(earlier) }).await?;
+            if earlier.is_changed_by(&filled.arguments) {
+                self.choose(earlier.at, &filled);
+                return self.call_or_ask(earlier.at, filled);
+            }
+        }
+
+        let mut first_lacking: Option<(usize, Filled)> = None;
+        while let Some(at) = self.next_choice() {
+            let filled =
+                self.fill(Candidate { at, earlier: earlier.as_ref().filter(|earlier| !earlier.is_waiting()) }).await?;
+            let is_first = self.turn.selection.chosen.is_empty();
+            // A skill that needs nothing would otherwise take every request that a better one drops.
+            if filled.missing.is_empty() && (is_first || !filled.arguments.is_empty()) {
+                return self.call_or_ask(at, filled);
+            }
+            self.turn.selection.chosen.push(self.agent.selector.name(at).to_owned());
+            if self.sure_skill().is_none() && self.runner_up().is_some() {
+                self.reselect(self.lack_of(at, &filled));
+            }
+            if is_first && (self.sure_skill().is_some() || !filled.arguments.is_empty()) {
+                first_lacking = Some((at, filled));
+            }
+        }
+        match first_lacking {
+            Some((at, filled)) => self.call_or_ask(at, filled),
+            None => self.answer().await,
+        }
+    }
+
+    /// For a model that calls tools freely and has not corrected its call. `None` if that cannot be done
+    /// without inventing a value, or the server cannot decode under a schema.
+    pub(super) async fn correct_call(&mut self, at: usize) -> Result<Option<Reply>, Halt> {
+        match self.fill(Candidate { at, earlier: None }).await {
+            Ok(filled) if filled.missing.is_empty() => self.call_or_ask(at, filled).map(Some),
+            Ok(_) | Err(Halt::Model(ModelError::Status { .. } | ModelError::Unusable(_))) => Ok(None),
+            Err(halt) => Err(halt),
+        }
+    }
+
+    fn may_follow_up(&self, earlier: &Earlier) -> bool {
+        self.turn.selection.chosen.is_empty()
+            && !self.offer.ranking.needs_no_skill
+            && earlier.is_continued_by(&self.turn.request)
+            && self.sure_skill().is_none_or(|at| at == earlier.at)
+    }
+
+    /// The router's choice; after a setback, the next skill that it finds plausible.
+    fn next_choice(&self) -> Option<usize> {
+        let Selection { chosen, reselections, .. } = &self.turn.selection;
+        self.runner_up().filter(|_| chosen.len() == reselections.len())
+    }
+
+    /// A read that failed never turns into a write.
+    pub(super) fn runner_up(&self) -> Option<usize> {
+        let selector = self.agent.selector;
+        let first = self.turn.selection.chosen.first().and_then(|name| selector.skill(name));
+        self.alternatives()
+            .find(|&at| first.is_none_or(|first| selector.version(at).skill.side_effect() <= first.side_effect()))
+    }
+
+    /// A call that runs is noted as it runs.
+    fn choose(&mut self, at: usize, filled: &Filled) {
+        if !filled.missing.is_empty() {
+            self.turn.selection.chosen.push(self.agent.selector.name(at).to_owned());
+        }
+    }
+
+    fn lack_of(&self, at: usize, filled: &Filled) -> Reselection {
+        let skill = self.agent.selector.name(at);
+        let lacked = if filled.missing.is_empty() { "any value".into() } else { quoted_list(&filled.missing) };
+        let reason = format!("{skill}: the request does not give {lacked}");
+        Reselection { skill: Some(skill.to_owned()), doubt: Doubt::MissingValue, reason }
+    }
+
+    /// A call that lacks a value goes into the history unrun, where the next turn finds it.
+    fn call_or_ask(&mut self, at: usize, Filled { arguments, missing }: Filled) -> Result<Reply, Halt> {
+        let selector = self.agent.selector;
+        let call = ToolCall::new(&selector.tool(at).name, Ok(arguments));
+        let result =
+            Message::Tool { call_id: call.id.clone(), text: format!("Not run: it lacks {}.", quoted_list(&missing)) };
+        let reply = Reply { calls: vec![call], ..Reply::default() };
+        if missing.is_empty() {
+            return Ok(reply);
+        }
+        self.turn.messages.extend([reply.to_message(), result]);
+        let properties = &selector.version(at).skill.parameters.json()["properties"];
+        let describe = |name: &String| json!({"name": name, "description": properties[name]["description"].as_str()});
+        self.say(json!({"kind": "missing", "skill": selector.name(at), "missing": Vec::from_iter(missing.iter().map(describe))}))
+    }
+
+    async fn ask_briefly(
+        &mut self,
+        system: &str,
+        messages: &[Message],
+        schema: Option<&serde_json::Value>,
+    ) -> Result<Reply, Halt> {
+        let request = ChatRequest { system, messages: &Vec::from_iter(messages), tools: &[], schema };
+        let sent_back = self.send(request, schema.is_none()).await;
+        self.receive(sent_back)
+    }
+}
