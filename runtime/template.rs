@@ -34,6 +34,7 @@ pub enum Prompt {
     DoubtedResult,
     Suggest,
     Search,
+    StagedChoice,
     StagedArguments,
     StagedAnswer,
     StagedResult,

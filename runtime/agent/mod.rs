@@ -92,6 +92,8 @@ struct Run<'a> {
     setbacks: usize,
     /// The text of the last call that succeeded.
     last_result: Option<String>,
+    /// In the staged way, the skills still to try.
+    untried: Option<Vec<usize>>,
     /// What the router has to say to the model. It rides on the request, and is not kept in the history.
     note: Option<String>,
     /// The model has been doubted once before a call. What it chooses next stands.
@@ -148,6 +150,7 @@ impl<'a> Agent<'a> {
             way: Way::WithTools,
             setbacks: 0,
             last_result: None,
+            untried: None,
             note: None,
             was_questioned: false,
         };

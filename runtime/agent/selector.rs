@@ -4,6 +4,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use tokio::sync::OnceCell;
+
 use crate::gateway::bundled;
 use crate::model::Tool;
 use crate::protocol::Route;
@@ -21,6 +23,8 @@ pub struct Selector {
     choices: usize,
     by_tool_name: HashMap<String, usize>,
     pub router: Router,
+    /// Stock requests that no skill here answers, found when a staged model first needs them.
+    pub(super) talk: OnceCell<Vec<&'static str>>,
 }
 
 struct Entry {
@@ -43,7 +47,13 @@ impl Selector {
         let entries: Vec<Entry> = choices.iter().chain(&built_in).map(entry).collect();
         let by_tool_name = entries.iter().enumerate().map(|(at, entry)| (entry.tool_name.clone(), at)).collect();
         let skills: Vec<&Skill> = choices.iter().map(|version| &version.skill).collect();
-        Self { router: Router::new(&skills, lessons, embedders), entries, choices: choices.len(), by_tool_name }
+        Self {
+            router: Router::new(&skills, lessons, embedders),
+            entries,
+            choices: choices.len(),
+            by_tool_name,
+            talk: OnceCell::new(),
+        }
     }
 
     /// The skills to choose among are numbered from 0 up to this.

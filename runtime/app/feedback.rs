@@ -65,6 +65,9 @@ impl Chat {
         if let Some(doubt) = selection.reselections.iter().find(|doubt| doubt.skill.as_ref() == Some(&name)) {
             return told(Stage::Reselected, doubt.reason.clone());
         }
+        if selection.chosen.contains(&name) {
+            return told(Stage::Reselected, format!("{place}, but the request does not give the values that it needs"));
+        }
         if selection.offered.contains(&name) {
             let chose = turn.calls.last().map_or("no skill", |call| &call.skill);
             return told(Stage::NotChosen, format!("it was offered and {place}, but the model chose {chose}"));

@@ -153,6 +153,9 @@ pub struct Reply {
     pub usage: Usage,
     /// The token limit ended the text.
     pub cut_short: bool,
+    /// The probability of this text among all that its schema allows, from a model that can tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub certainty: Option<f32>,
 }
 
 impl Reply {

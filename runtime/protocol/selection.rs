@@ -41,6 +41,9 @@ pub struct Selection {
     pub route: Route,
     /// The skill that the model was pointed to, because the router was sure.
     pub hint: Option<String>,
+    /// What a staged model took the request to need, when the router was unsure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub second_opinion: Option<String>,
     /// Every skill that the model named, in order, whether or not it ran.
     pub chosen: Vec<String>,
     pub reselections: Vec<Reselection>,

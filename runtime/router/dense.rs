@@ -8,7 +8,7 @@ use faer::{ColRef, Mat, MatRef, Side};
 
 use super::embedders::{Embedders, Slot};
 use super::{Profile, words};
-use crate::model::embed::Embedder;
+use crate::model::embed::{Embedder, normalise};
 
 /// Kernel ridge is fitted for each request on its nearest texts alone. That ranks as well as one fit
 /// over all of them, which would take seconds at every edit of a large catalogue.
@@ -30,7 +30,8 @@ const PROBES: [&str; 8] = [
     "my dog keeps scratching its ear",
     "Translates legal contracts into French.",
 ];
-/// The multilingual model finds any two short Chinese texts more alike than two English ones.
+/// The same in Chinese. The multilingual model finds any two Chinese texts somewhat alike, and how these
+/// differ from the English ones on average is taken out of every Chinese text's vector.
 const CHINESE_PROBES: [&str; 8] = [
     "订个晚餐的位子",
     "求多项式的导数",
@@ -53,6 +54,8 @@ pub struct Dense {
     /// The length of the sum of each skill's vectors.
     sum_lengths: Vec<f32>,
     floor: f32,
+    /// Empty unless the embedder is the multilingual one.
+    chinese_accent: Vec<f32>,
 }
 
 /// Each list has a value for each skill.
@@ -87,7 +90,9 @@ impl Dense {
             owners.resize(texts.len(), skill);
         }
         texts.extend(negatives.iter().filter(readable).cloned());
-        texts.extend(if slot == Slot::Multilingual { CHINESE_PROBES } else { PROBES }.map(str::to_owned));
+        let are_chinese: Vec<bool> = texts.iter().map(|text| words::is_chinese(text)).collect();
+        let chinese_probes = CHINESE_PROBES.into_iter().filter(|_| slot == Slot::Multilingual);
+        texts.extend(PROBES.into_iter().chain(chinese_probes).map(str::to_owned));
 
         let embedder = embedders.get(slot).await?;
         let mut rows = embedders.embed_with_cache(&*embedder, texts).await?;
@@ -98,13 +103,22 @@ impl Dense {
                 embedder.name()
             ));
         }
-        let probes = rows.split_off(rows.len() - PROBES.len());
-        let count = PROBES.len() as f32;
+        let chinese_probes = rows.split_off(are_chinese.len() + PROBES.len());
+        let (probes, count) = (rows.split_off(are_chinese.len()), PROBES.len() as f32);
+        let chinese_accent: Vec<f32> = sum(&chinese_probes)
+            .iter()
+            .zip(sum(&probes))
+            .map(|(chinese, english)| (chinese - english) / count)
+            .collect();
+        for (row, _) in rows.iter_mut().zip(are_chinese).filter(|(_, is_chinese)| *is_chinese) {
+            *row = without(std::mem::take(row), &chinese_accent);
+        }
         let mean_cosine = (sum_length(&probes).powi(2) - count) / (count * (count - 1.0));
         Ok(Self {
             sum_lengths: rows_of.iter().map(|range| sum_length(&rows[range.clone()])).collect(),
             floor: (mean_cosine - UNRELATED_COSINE).clamp(0.0, 0.95),
             vectors: rows.concat(),
+            chinese_accent,
             embedder,
             width,
             rows_of,
@@ -115,6 +129,8 @@ impl Dense {
     pub async fn embed(&self, text: &str) -> Result<Vec<f32>, String> {
         let vector =
             self.embedder.embed(vec![text.to_owned()]).await?.pop().filter(|vector| vector.len() == self.width);
+        let vector =
+            vector.map(|vector| if words::is_chinese(text) { without(vector, &self.chinese_accent) } else { vector });
         vector.ok_or_else(|| format!("{} gave a vector of another length than before", self.embedder.name()))
     }
 
@@ -178,8 +194,17 @@ impl Dense {
     }
 }
 
-fn sum_length(vectors: &[Vec<f32>]) -> f32 {
+fn without(mut vector: Vec<f32>, part: &[f32]) -> Vec<f32> {
+    vector.iter_mut().zip(part).for_each(|(x, part)| *x -= part);
+    normalise(vector)
+}
+
+fn sum(vectors: &[Vec<f32>]) -> Vec<f32> {
     let mut sum = vec![0.0; vectors.first().map_or(0, Vec::len)];
     vectors.iter().for_each(|vector| sum.iter_mut().zip(vector).for_each(|(sum, x)| *sum += x));
-    sum.iter().map(|x| x * x).sum::<f32>().sqrt()
+    sum
+}
+
+fn sum_length(vectors: &[Vec<f32>]) -> f32 {
+    sum(vectors).iter().map(|x| x * x).sum::<f32>().sqrt()
 }

@@ -109,7 +109,8 @@ impl Router {
         let (lexical, semantic) = tokio::join!(self.lexical(), self.embed(text));
         let (semantic, fallback) = semantic.map_or_else(|reason| (None, Some(reason)), |semantic| (semantic, None));
         let similarities = semantic.as_ref().map(|(dense, vector)| dense.similarities(vector));
-        let mut scores = score::all(&self.profiles, &lexical.signals(text), similarities.as_ref());
+        let mut scores =
+            score::all(&self.profiles, &lexical.signals(text), similarities.as_ref(), words::is_foreign(text));
 
         // What a person said of this very request settles it.
         let taught = self.taught.get(&words::fingerprint(request));

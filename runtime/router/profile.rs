@@ -41,6 +41,10 @@ impl Profile {
         [&*self.head].into_iter().chain(details).collect::<Vec<_>>().join(" ")
     }
 
+    pub fn has_foreign_text(&self) -> bool {
+        [&self.head].into_iter().chain(&self.examples).any(|text| words::is_foreign(text))
+    }
+
     /// From 0 with no examples towards 1 with many.
     pub fn richness(&self) -> f32 {
         let examples = self.examples.len() as f32;

@@ -7,6 +7,9 @@ use super::lexical::Signals;
 /// About what a request scores for the skill that has it as an example.
 pub const SURE: f32 = 14.0;
 
+/// Makes up for the lexical signals that a skill cannot earn when it has no text in the request's script.
+const ACROSS_SCRIPTS: f32 = 1.25;
+
 struct Weights {
     words: f32,
     characters: f32,
@@ -27,8 +30,17 @@ const EXAMPLED: Weights =
 const LEXICAL_DESCRIBED: Weights = Weights { words: 3.6, characters: 9.0, ..ZERO };
 const LEXICAL_EXAMPLED: Weights = Weights { words: 6.0, characters: 11.0, constant: -1.3, richness: -2.1, ..ZERO };
 
-pub fn all(profiles: &[Profile], lexical: &Signals, dense: Option<&Similarities>) -> Vec<f32> {
-    profiles.iter().enumerate().map(|(at, profile)| one(at, profile.richness(), lexical, dense)).collect()
+pub fn all(
+    profiles: &[Profile],
+    lexical: &Signals,
+    dense: Option<&Similarities>,
+    request_is_foreign: bool,
+) -> Vec<f32> {
+    let score = |(at, profile): (usize, &Profile)| {
+        let shares_no_words = dense.is_some() && request_is_foreign && !profile.has_foreign_text();
+        one(at, profile.richness(), lexical, dense) * if shares_no_words { ACROSS_SCRIPTS } else { 1.0 }
+    };
+    profiles.iter().enumerate().map(score).collect()
 }
 
 /// As if no skill had examples.

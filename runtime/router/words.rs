@@ -16,7 +16,7 @@ const STOP_WORDS: &[&str] = &[
     "with", "would", "you", "your",
 ];
 
-pub fn is_cjk(character: char) -> bool {
+fn is_cjk(character: char) -> bool {
     matches!(character, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
 }
 
@@ -111,6 +111,10 @@ pub fn is_foreign(text: &str) -> bool {
         foreign += if letter > '\u{24f}' { weight } else { 0 };
     }
     foreign > 3 && foreign * 4 >= all
+}
+
+pub fn is_chinese(text: &str) -> bool {
+    is_foreign(text) && text.chars().any(is_cjk)
 }
 
 /// Whether a tenth of the texts are foreign, or a third have accents, as in most languages written in Latin letters.

@@ -17,23 +17,25 @@ const TALK_TOKENS: usize = 500;
 impl Run<'_> {
     pub(super) async fn answer(&mut self) -> Result<Reply, Halt> {
         let failure = self.turn.calls.first().and_then(|call| Some((&call.skill, call.error.as_ref()?)));
-        let is_unreadable = self.agent.model.profile().english_only && words::is_foreign(&self.turn.request);
         match (self.last_result.clone(), failure) {
+            _ if self.agent.selects_only => Ok(Reply::default()),
             // The model would tell of a success.
             (None, Some((skill, error))) => {
                 self.say(json!({"kind": "failed", "skill": skill, "code": error.code, "message": error.message}))
             }
-            (result, _) if is_unreadable => self.say(json!({"kind": "english_only", "result": result})),
+            (result, _) if self.is_unreadable() => self.say(json!({"kind": "english_only", "result": result})),
             (Some(result), _) => self.put_into_words(&result).await,
-            (None, None) if self.agent.selects_only => Ok(Reply::default()),
             (None, None) => self.chat().await,
         }
     }
 
+    pub(super) fn is_unreadable(&self) -> bool {
+        self.agent.model.profile().english_only && words::is_foreign(&self.turn.request)
+    }
+
     /// Answers from a template, in Chinese if the request is.
     pub(super) fn say(&self, mut values: Value) -> Result<Reply, Halt> {
-        let request = &self.turn.request;
-        values["chinese"] = (words::is_foreign(request) && request.chars().any(words::is_cjk)).into();
+        values["chinese"] = words::is_chinese(&self.turn.request).into();
         let text = self.agent.prompts.render(Prompt::StagedNotice, values)?;
         (self.events)(Event::Text(&text));
         Ok(Reply { text, ..Reply::default() })
@@ -43,21 +45,13 @@ impl Run<'_> {
         let result = serde_json::from_str(result).map_or_else(|_| result.to_owned(), |json| spaced(&json));
         let kept = prefix_within_tokens(&result, RESULT_TOKENS);
         let cut = if kept.len() < result.len() { trim::CUT_MARK } else { "" };
-        let call = self.turn.calls.iter().rfind(|call| call.error.is_none());
-        let values = json!({
-            "request": self.turn.request,
-            "skill": call.map(|call| &call.skill),
-            "params": call.map(|call| spaced(&call.params)),
-            "result": format!("{kept}{cut}"),
-        });
-        let system = self.agent.prompts.render(Prompt::StagedAnswer, json!({"persona": self.agent.persona}))?;
+        let values = json!({"request": self.turn.request, "result": format!("{kept}{cut}")});
         let question = Message::user(self.agent.prompts.render(Prompt::StagedResult, values)?);
-        self.ask_briefly(&system, &[question], None).await
+        self.ask_briefly(Prompt::StagedAnswer, json!({"persona": self.agent.persona}), vec![question], None).await
     }
 
     /// With tools in its prompt a small model refuses even a greeting, so this has none, and no past calls.
     async fn chat(&mut self) -> Result<Reply, Halt> {
-        let system = self.agent.prompts.render(Prompt::StagedChat, json!({"persona": self.agent.persona}))?;
         let is_talk = |message: &&Message| match message {
             Message::Assistant { calls, .. } => calls.is_empty(),
             other => matches!(other, Message::User { .. }),
@@ -66,6 +60,6 @@ impl Run<'_> {
         let request = [Message::user(&self.turn.request)];
         let messages: Vec<Message> =
             trim::fit(&talk, &request, TALK_TOKENS).into_iter().map(|message| message.into_owned()).collect();
-        self.ask_briefly(&system, &messages, None).await
+        self.ask_briefly(Prompt::StagedChat, json!({"persona": self.agent.persona}), messages, None).await
     }
 }

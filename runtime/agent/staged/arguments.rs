@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Candidate;
-use super::grounding::Source;
+use super::grounding::{Source, only_names};
 use crate::agent::{Halt, Run};
 use crate::model::ModelError;
 use crate::protocol::text::{one_line, shorten};
@@ -12,13 +12,16 @@ use crate::router::words;
 use crate::skill::Skill;
 use crate::template::Prompt;
 
-const WORKED_EXAMPLES: usize = 4;
+const WORKED_EXAMPLES: usize = 6;
 const DESCRIPTION_CHARS: usize = 300;
 
+#[derive(Default)]
 pub struct Filled {
     pub arguments: Object,
     /// The required parameters that the user has not given.
     pub missing: Vec<String>,
+    /// The request is the skill's name and little else, as in "save a note".
+    pub was_only_named: bool,
 }
 
 impl Run<'_> {
@@ -28,11 +31,10 @@ impl Run<'_> {
         let skill = &selector.version(at).skill;
         self.note_offer([at].into_iter(), selector.choices().saturating_sub(1));
         if skill.parameters.properties().next().is_none() {
-            return Ok(Filled { arguments: Object::new(), missing: Vec::new() });
+            return Ok(Filled::default());
         }
         let schema = skill.parameters.closed();
         let values = json!({"name": skill.name, "description": brief(&skill.description), "parameters": parameters(skill, &schema)});
-        let system = self.agent.prompts.render(Prompt::StagedArguments, values)?;
 
         let request = &self.turn.request;
         let mut messages = worked_examples(skill, request);
@@ -41,7 +43,7 @@ impl Run<'_> {
             Some(earlier) => earlier.add_to(&mut messages, &mut source, request, at),
             None => messages.push(Message::user(request)),
         }
-        let reply = self.ask_briefly(&system, &messages, Some(&schema)).await?;
+        let reply = self.ask_briefly(Prompt::StagedArguments, values, messages, Some(&schema)).await?;
         let written =
             reply.calls.into_iter().next().map_or_else(|| serde_json::from_str(&reply.text), |call| Ok(call.arguments));
         let mut arguments: Object = written.map_err(|error| match reply.cut_short {
@@ -51,7 +53,7 @@ impl Run<'_> {
 
         arguments.retain(|name, value| source.gives(name, value));
         let missing = skill.parameters.lacking_in(&arguments).map(str::to_owned).collect();
-        Ok(Filled { arguments, missing })
+        Ok(Filled { arguments, missing, was_only_named: only_names(&self.turn.request, skill) })
     }
 }
 

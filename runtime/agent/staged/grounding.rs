@@ -10,6 +10,8 @@ use crate::skill::Skill;
 /// Words that agree this far are forms of one word.
 const STEM_LETTERS: usize = 4;
 const ABBREVIATION_LETTERS: usize = 4;
+/// A formula or a date may need a whole number up to this that nobody said, such as a month's.
+const SMALL_CONSTANT: f64 = 100.0;
 
 /// What the user has said.
 pub struct Source<'a> {
@@ -65,24 +67,32 @@ impl<'a> Source<'a> {
             // Such as `.` for the workspace, which no request spells out.
             return is_worked_example();
         }
-        // "Save a note" names the skill, and gives it no note to save.
-        let own = words::all(&format!("{} {name}", words::split_name(&self.skill.name)));
-        let is_only_the_command = written.iter().all(|word| words::is_stop_word(word) || own.contains(word))
-            && written.iter().any(|word| own.contains(word));
-        !is_only_the_command && self.mentions(text)
+        // `logs.db` is a guess, though the request speaks of logs.
+        let is_guessed =
+            is_file_or_address(text) && !written.iter().all(|word| self.has_word(word)) && !is_worked_example();
+        // As in `20 * 0.88`, with an exchange rate from the model's memory.
+        let mut figures = numbers::figures(text).filter(|figure| figure.fract() != 0.0 || *figure > SMALL_CONSTANT);
+        !is_guessed
+            && figures.all(|figure| self.has_number(figure))
+            && !only_names(text, self.skill)
+            && self.mentions(text)
     }
 
     /// One word or number is enough, since a value may be reworded, as a query or a formula is.
     fn mentions(&self, text: &str) -> bool {
         let written = words::all(text);
         let telling: Vec<&String> = written.iter().filter(|word| !words::is_stop_word(word)).collect();
-        let is_said = |word: &&String| self.words.iter().any(|said| is_form_of(word, said));
         match telling.is_empty() {
             true => written.iter().any(|word| self.words.contains(word)),
             false => {
-                telling.iter().any(is_said) || numbers::in_text(text).into_iter().any(|number| self.has_number(number))
+                telling.iter().any(|word| self.has_word(word))
+                    || numbers::in_text(text).into_iter().any(|number| self.has_number(number))
             }
         }
+    }
+
+    fn has_word(&self, word: &str) -> bool {
+        self.words.iter().any(|said| is_form_of(word, said))
     }
 
     /// A percentage may be written as a fraction, and the other way round.
@@ -90,6 +100,20 @@ impl<'a> Source<'a> {
         let agree = |a: f64, b: f64| (a - b).abs() <= 1e-9 * a.abs().max(b.abs());
         self.numbers.iter().any(|&said| [1.0, 100.0, 0.01].iter().any(|scale| agree(said * scale, number.abs())))
     }
+}
+
+/// "Save a note" names the skill, and gives it no note to save.
+pub fn only_names(text: &str, skill: &Skill) -> bool {
+    let name = words::terms(&words::split_name(&skill.name));
+    let terms = words::terms(text);
+    !terms.is_empty() && terms.iter().all(|term| name.contains(term)) && numbers::in_text(text).is_empty()
+}
+
+fn is_file_or_address(text: &str) -> bool {
+    let is_ending = |ending: &str| ending.starts_with(char::is_alphabetic) && ending.chars().all(char::is_alphanumeric);
+    !text.contains(char::is_whitespace)
+        && !text.contains("://")
+        && text.rsplit_once('.').is_some_and(|(_, ending)| is_ending(ending))
 }
 
 fn is_form_of(written: &str, said: &str) -> bool {

@@ -4,16 +4,19 @@
 
 mod answer;
 mod arguments;
+mod choice;
 mod follow_up;
 mod grounding;
 mod numbers;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Halt, Run};
 use crate::model::{ChatRequest, ModelError, Reply};
 use crate::protocol::text::quoted_list;
 use crate::protocol::{Doubt, Message, Reselection, Selection, ToolCall};
+use crate::skill::Skill;
+use crate::template::Prompt;
 use arguments::Filled;
 use follow_up::Earlier;
 
@@ -27,28 +30,27 @@ impl Run<'_> {
     pub(super) async fn ask_in_stages(&mut self) -> Result<Reply, Halt> {
         let earlier =
             Earlier::of(self.history, self.agent.selector).filter(|earlier| earlier.leads_to(&self.turn.request));
-        if let Some(earlier) = earlier.as_ref().filter(|earlier| self.may_follow_up(earlier)) {
-            let filled = self.fill(Candidate { at: earlier.at, earlier: Some(earlier) }).await?;
-            if earlier.is_changed_by(&filled.arguments) {
-                self.choose(earlier.at, &filled);
-                return self.call_or_ask(earlier.at, filled);
+        if self.untried.is_none() {
+            if let Some(reply) = self.follow_up(earlier.as_ref()).await? {
+                return Ok(reply);
             }
+            self.untried = Some(self.choices().await?);
         }
-
+        let earlier = earlier.as_ref().filter(|earlier| !earlier.is_waiting());
         let mut first_lacking: Option<(usize, Filled)> = None;
         while let Some(at) = self.next_choice() {
-            let filled =
-                self.fill(Candidate { at, earlier: earlier.as_ref().filter(|earlier| !earlier.is_waiting()) }).await?;
-            let is_first = self.turn.selection.chosen.is_empty();
-            // A skill that needs nothing would otherwise take every request that a better one drops.
-            if filled.missing.is_empty() && (is_first || !filled.arguments.is_empty()) {
+            let filled = self.fill(Candidate { at, earlier }).await?;
+            let is_trusted = self.turn.selection.chosen.is_empty() && self.is_trusted(at);
+            // A skill that needs nothing would otherwise take every request that is in doubt.
+            if filled.missing.is_empty() && (is_trusted || !filled.arguments.is_empty()) {
                 return self.call_or_ask(at, filled);
             }
             self.turn.selection.chosen.push(self.agent.selector.name(at).to_owned());
             if self.sure_skill().is_none() && self.runner_up().is_some() {
                 self.reselect(self.lack_of(at, &filled));
             }
-            if is_first && (self.sure_skill().is_some() || !filled.arguments.is_empty()) {
+            // With no value at all, the request may only be about the skill's subject.
+            if is_trusted && (self.sure_skill().is_some() || !filled.arguments.is_empty() || filled.was_only_named) {
                 first_lacking = Some((at, filled));
             }
         }
@@ -68,14 +70,33 @@ impl Run<'_> {
         }
     }
 
-    fn may_follow_up(&self, earlier: &Earlier) -> bool {
-        self.turn.selection.chosen.is_empty()
-            && !self.offer.ranking.needs_no_skill
-            && earlier.is_continued_by(&self.turn.request)
-            && self.sure_skill().is_none_or(|at| at == earlier.at)
+    /// The last turn's skill again, if the request changes one of its values.
+    async fn follow_up(&mut self, earlier: Option<&Earlier>) -> Result<Option<Reply>, Halt> {
+        let may_follow = |earlier: &&Earlier| {
+            !self.offer.ranking.needs_no_skill
+                && earlier.is_continued_by(&self.turn.request)
+                && self.sure_skill().is_none_or(|at| at == earlier.at)
+        };
+        let Some(earlier) = earlier.filter(may_follow) else { return Ok(None) };
+        let filled = self.fill(Candidate { at: earlier.at, earlier: Some(earlier) }).await?;
+        if !earlier.is_changed_by(&filled.arguments) {
+            return Ok(None);
+        }
+        self.untried = Some(self.alternatives().filter(|&at| at != earlier.at).collect());
+        if !filled.missing.is_empty() {
+            self.turn.selection.chosen.push(self.agent.selector.name(earlier.at).to_owned());
+        }
+        self.call_or_ask(earlier.at, filled).map(Some)
     }
 
-    /// The router's choice; after a setback, the next skill that it finds plausible.
+    /// Whether the model, if it was asked, names skill `at` too, or the router would go on without it.
+    fn is_trusted(&self, at: usize) -> bool {
+        let opinion = self.turn.selection.second_opinion.as_deref();
+        opinion.is_none_or(|skill| skill == self.agent.selector.name(at))
+            || self.offer.ranking.confidence >= choice::LIKELY
+    }
+
+    /// The first choice, and after each setback the next.
     fn next_choice(&self) -> Option<usize> {
         let Selection { chosen, reselections, .. } = &self.turn.selection;
         self.runner_up().filter(|_| chosen.len() == reselections.len())
@@ -83,17 +104,13 @@ impl Run<'_> {
 
     /// A read that failed never turns into a write.
     pub(super) fn runner_up(&self) -> Option<usize> {
-        let selector = self.agent.selector;
-        let first = self.turn.selection.chosen.first().and_then(|name| selector.skill(name));
-        self.alternatives()
-            .find(|&at| first.is_none_or(|first| selector.version(at).skill.side_effect() <= first.side_effect()))
-    }
-
-    /// A call that runs is noted as it runs.
-    fn choose(&mut self, at: usize, filled: &Filled) {
-        if !filled.missing.is_empty() {
-            self.turn.selection.chosen.push(self.agent.selector.name(at).to_owned());
-        }
+        let (selector, chosen) = (self.agent.selector, &self.turn.selection.chosen);
+        let first = chosen.first().and_then(|name| selector.skill(name));
+        let mut skills = self.untried.iter().flatten().map(|&at| (at, &selector.version(at).skill));
+        let is_open = |skill: &Skill| {
+            !chosen.contains(&skill.name) && first.is_none_or(|first| skill.side_effect() <= first.side_effect())
+        };
+        skills.find(|(_, skill)| is_open(skill)).map(|(at, _)| at)
     }
 
     fn lack_of(&self, at: usize, filled: &Filled) -> Reselection {
@@ -104,7 +121,7 @@ impl Run<'_> {
     }
 
     /// A call that lacks a value goes into the history unrun, where the next turn finds it.
-    fn call_or_ask(&mut self, at: usize, Filled { arguments, missing }: Filled) -> Result<Reply, Halt> {
+    fn call_or_ask(&mut self, at: usize, Filled { arguments, missing, .. }: Filled) -> Result<Reply, Halt> {
         let selector = self.agent.selector;
         let call = ToolCall::new(&selector.tool(at).name, Ok(arguments));
         let result =
@@ -119,13 +136,22 @@ impl Run<'_> {
         self.say(json!({"kind": "missing", "skill": selector.name(at), "missing": Vec::from_iter(missing.iter().map(describe))}))
     }
 
+    /// Asks with the template `prompt` before `last`. The template is the system prompt, and then any
+    /// worked examples under `### user` and `### assistant`.
     async fn ask_briefly(
         &mut self,
-        system: &str,
-        messages: &[Message],
-        schema: Option<&serde_json::Value>,
+        prompt: Prompt,
+        values: Value,
+        last: Vec<Message>,
+        schema: Option<&Value>,
     ) -> Result<Reply, Halt> {
-        let request = ChatRequest { system, messages: &Vec::from_iter(messages), tools: &[], schema };
+        let rendered = self.agent.prompts.render(prompt, values)?.replace("\r\n", "\n");
+        let mut parts = rendered.split("\n### user\n");
+        let system = parts.next().unwrap_or_default();
+        let examples = parts.filter_map(|example| example.split_once("\n### assistant\n"));
+        let examples = examples.flat_map(|(request, reply)| [Message::user(request), Message::assistant(reply)]);
+        let messages: Vec<Message> = examples.chain(last).collect();
+        let request = ChatRequest { system, messages: &Vec::from_iter(&messages), tools: &[], schema };
         let sent_back = self.send(request, schema.is_none()).await;
         self.receive(sent_back)
     }

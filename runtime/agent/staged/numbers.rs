@@ -19,14 +19,20 @@ const SCALES: &[(&str, f64)] = &[
     ("十", 10.), ("百", 1e2), ("千", 1e3), ("万", 1e4), ("亿", 1e8),
 ];
 
+/// The runs of digits, each with its decimals.
+pub fn figures(text: &str) -> impl Iterator<Item = f64> {
+    text.split(|next: char| !next.is_ascii_digit() && next != '.')
+        .filter_map(|run| run.trim_end_matches('.').parse().ok())
+}
+
 /// Every reading counts: "twenty five" gives 20, 5 and 25, and "1,200" gives 1, 200 and 1200.
 pub fn in_text(text: &str) -> Vec<f64> {
-    let figures = text.split(|next: char| !next.is_ascii_digit() && !".,e".contains(next));
-    let figures = figures.map(|figure| figure.trim_matches([',', 'e']).trim_end_matches('.'));
-    let readings = figures.flat_map(|figure| {
-        figure.split(',').map(str::to_owned).chain([figure.replace(',', ""), figure.replace(',', ".")])
-    });
-    let mut numbers: Vec<f64> = readings.filter_map(|figure| figure.parse().ok()).collect();
+    let mut numbers: Vec<f64> =
+        ["", " ", "."].iter().flat_map(|comma| Vec::from_iter(figures(&text.replace(',', comma)))).collect();
+    numbers.extend(
+        text.split_whitespace()
+            .filter_map(|word| word.trim_matches(|next: char| !next.is_ascii_digit()).parse::<f64>().ok()),
+    );
     let decimals: Vec<f64> = numbers.iter().copied().filter(|number| number.fract() != 0.0).collect();
 
     let look_up =

@@ -14,6 +14,7 @@ use super::Fault;
 use super::gguf::Gguf;
 use super::llama::{Llama, Memory};
 use super::vocabulary::{Dialogue, Vocabulary};
+use crate::model::math::exp;
 use crate::model::{ModelError, Reply};
 use crate::protocol::Usage;
 
@@ -88,13 +89,19 @@ impl Engine {
             text: String::new(),
             unfinished: Vec::new(),
             has_ended: false,
+            certainty: 1.0,
         };
         draft
             .write(&self.network, &mut memory, limit, listener)
             .map_err(|fault| ModelError::Embedded(fault.to_string()))?;
         let usage = Usage { input_tokens: draft.start as u64, output_tokens: draft.reply().len() as u64, cost: None };
-        let reply =
-            Reply { text: draft.text.trim().to_owned(), cut_short: !draft.has_ended, usage, ..Reply::default() };
+        let reply = Reply {
+            text: draft.text.trim().to_owned(),
+            cut_short: !draft.has_ended,
+            usage,
+            certainty: job.schema.as_ref().map(|_| draft.certainty),
+            ..Reply::default()
+        };
         self.memories.push_back((system.clone(), memory));
         Ok(reply)
     }
@@ -134,6 +141,7 @@ struct Draft<'a> {
     /// The first bytes of a character that the next token will finish.
     unfinished: Vec<u8>,
     has_ended: bool,
+    certainty: f32,
 }
 
 impl Draft<'_> {
@@ -175,7 +183,11 @@ impl Draft<'_> {
     fn best(&mut self, logits: &[f32]) -> Result<u32, Fault> {
         let mask = self.matcher.as_mut().map(Matcher::compute_mask_or_eos).transpose()?;
         let allowed = (0..).zip(logits).filter(|&(token, _)| mask.as_ref().is_none_or(|mask| mask.is_allowed(token)));
-        Ok(allowed.max_by(|a, b| a.1.total_cmp(b.1)).ok_or("the schema allows nothing")?.0)
+        let (token, best) = allowed.clone().max_by(|a, b| a.1.total_cmp(b.1)).ok_or("the schema allows nothing")?;
+        if mask.is_some() {
+            self.certainty /= allowed.map(|(_, logit)| exp(logit - best)).sum::<f32>();
+        }
+        Ok(token)
     }
 
     fn push(&mut self, token: u32) -> Result<(), Fault> {

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 const BLOCK: usize = 256;
 const ROWS: usize = 8;
 /// Tokens that share one pass over the weights. More would not fit the registers.
-pub const TOKENS: usize = 4;
+const TOKENS: usize = 4;
 const ROWS_PER_TASK: usize = 64;
 
 /// A block as GGUF stores it. Each quarter's bytes hold one group in their low halves and the next in their high.
@@ -54,14 +54,14 @@ pub struct Tiles {
 }
 
 impl Tiles {
-    pub fn suit(rows: usize, columns: usize) -> bool {
+    fn suit(rows: usize, columns: usize) -> bool {
         rows.is_multiple_of(ROWS_PER_TASK)
             && columns.is_multiple_of(BLOCK)
             && is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("fma")
     }
 
-    /// From a Q4_K matrix's bytes, if it [suits](Self::suit).
+    /// From a Q4_K matrix's bytes, if its shape and this processor suit.
     pub fn new(bytes: &[u8], columns: usize) -> Option<Self> {
         let (blocks, per_row): (&[Block], _) = (bytemuck::try_cast_slice(bytes).ok()?, columns / BLOCK);
         Self::suit(blocks.len().checked_div(per_row)?, columns).then(|| {
@@ -161,13 +161,15 @@ fn multiply(tiles: &[Tile], inputs: &[Input], outputs: &mut [&mut [f32]]) {
 #[expect(clippy::needless_range_loop, reason = "one index picks a token's registers from several arrays")]
 fn dot<const N: usize>(tiles: &[Tile], inputs: &[Input]) -> [__m256; N] {
     let (nibble, zero) = (_mm256_set1_epi8(15), _mm256_setzero_si256());
+    // Unrolled, the loop over these would run out of registers.
+    let steps = std::hint::black_box(8_usize).min(8);
     let mut sums = [_mm256_setzero_ps(); N];
     for (at, tile) in tiles.iter().enumerate() {
         let inputs: [&Input; N] = std::array::from_fn(|token| &inputs[token * tiles.len() + at]);
         let mut scaled = [zero; N];
         for quarter in 0..4 {
             let (mut low, mut high) = ([zero; N], [zero; N]);
-            for step in 0..8 {
+            for step in 0..steps {
                 let both = tile.weights[quarter][step];
                 // The processor's own fetching stops at the edge of each page.
                 _mm_prefetch::<_MM_HINT_T0>(

@@ -220,6 +220,7 @@ impl<'a> Assembler<'a> {
             echo: self.echo,
             usage: self.usage,
             cut_short: ended_by_limit,
+            certainty: None,
         })
     }
 }

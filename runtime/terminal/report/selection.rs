@@ -51,6 +51,7 @@ pub fn trace(turn: &Turn) -> Vec<Line> {
         ("router", Some(confidence(&selection.route))),
         ("no embedder", selection.route.fallback.as_ref().map(|reason| Line::new(CAUTION, reason))),
         ("hinted", selection.hint.as_ref().map(|skill| Line::new(PLAIN, skill))),
+        ("opinion", selection.second_opinion.as_ref().map(|skill| Line::new(PLAIN, format!("the model said {skill}")))),
         ("chosen", or_none(selection.chosen.clone())),
         ("called", or_none(turn.calls.iter().map(|call| format!("{} ({})", call.skill, call.status)).collect())),
         ("tokens", Some(Line::new(PLAIN, format!("{} in, {} out", turn.usage.input_tokens, turn.usage.output_tokens)))),
