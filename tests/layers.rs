@@ -23,6 +23,7 @@ const SOLE_USERS: &[(&str, &str)] = &[
     ("reedline", "console"),
     ("serde_yaml", "skill"),
     ("async_openai", "model"),
+    ("candle_core", "model"),
     ("rusqlite", "store"),
     ("minijinja", "template"),
     ("env::var", "config"),

@@ -1,8 +1,8 @@
-//! Against llama.cpp serving SmolLM2. Run with:
-//! `scripts/with_llama.py --size 135M cargo test -- --ignored llama`
+//! Against llama.cpp serving SmolLM2-135M. `.ci/run` has the command.
 
 use serde_json::json;
 
+use crate::embedded::project_with_smollm;
 use crate::support::*;
 
 fn project_with_llama(more: &str) -> Project {
@@ -41,10 +41,10 @@ fn llama_picks_a_skill_in_the_console_and_answers() {
 #[ignore = "needs a llama.cpp server"]
 fn llama_fills_in_arguments_when_staged() {
     let turn = project_with_llama("tools = 'staged'")
-        .command(&["ask", "--json", "--model", "llama", "What time is it in Tokyo?"])
+        .command(&["ask", "--json", "--model", "llama", "what's the current time in Tokyo"])
         .json();
     assert_eq!(turn["calls"][0]["skill"], "current_time");
-    assert!(turn["calls"][0]["params"]["place"].is_string(), "{turn}");
+    assert_eq!(turn["calls"][0]["params"], json!({"place": "Tokyo"}));
     assert!(turn["usage"]["input_tokens"].as_u64().unwrap() > 0 && turn["answer"] != "");
 }
 
@@ -53,4 +53,17 @@ fn llama_fills_in_arguments_when_staged() {
 fn llama_s_context_overflow_is_named() {
     let outcome = project_with_llama("").piped(&["ask", "--model", "llama", "-"], &"many words ".repeat(6000));
     assert_has!(outcome.stderr, "does not fit the model's context");
+}
+
+#[test]
+#[ignore = "needs a llama.cpp server"]
+fn llama_and_the_embedded_model_say_the_same_from_the_same_file() {
+    let (served, embedded) = (project_with_llama("tools = 'staged'"), project_with_smollm());
+    for request in ["hello there", "who are you?"] {
+        let turns = [served.command(&["ask", "--json", "--model", "llama", request]).json(), embedded.ask(request)];
+        // Rounding differs, so long replies part ways in the end.
+        let [a, b] = turns
+            .map(|turn| (turn["usage"]["input_tokens"].clone(), format!("{:.24}", turn["answer"].as_str().unwrap())));
+        assert_eq!(a, b);
+    }
 }

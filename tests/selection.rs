@@ -107,8 +107,30 @@ fn a_model_that_invents_a_tool_is_not_pushed_towards_one_that_does_not_fit() {
     for (request, tools) in [("How heavy is an electron?", 0), (SURE, 4)] {
         let project = shop();
         project.model.queue([calls("look_it_up", json!({})), says("So.")]);
-        project.ask(request);
+        assert_eq!(doubts(&project.ask(request)).len(), tools.min(1));
         assert_eq!(project.model.request(1).tools().len(), tools);
+        assert_eq!(project.model.request(1).texts("tool")[0].contains("may also fit"), tools > 0);
+    }
+}
+
+#[test]
+fn a_model_that_takes_no_notice_of_an_error_has_its_arguments_decoded_under_the_schema() {
+    let slip = calls("weather", json!({"sky": "cloudy"}));
+    for (second, third, expected) in [
+        (slip.clone(), says(r#"{"sky": "Cloudy"}"#), "success"),
+        (says("<tool_response>Error</tool_response>"), says(r#"{"sky": "Cloudy"}"#), "success"),
+        (slip.clone(), status(400, "response_format is not supported"), "error"),
+    ] {
+        let project = shop();
+        let keys =
+            "description: Use for the weather forecast.\nparameters: {sky: {type: str, enum: [Clear, Wet, Cloudy]}}";
+        project.python("weather", keys, "def run(sky): return 1");
+        project.model.queue([slip.clone(), second, third, says("So.")]);
+        let turn = project.ask("Is the weather forecast cloudy?");
+        assert_has!(project.model.request(1).texts("tool")[0], "did you mean `Cloudy`?");
+        assert_eq!(project.model.request(2).body["response_format"]["type"], "json_schema");
+        assert_eq!((doubts(&turn), &turn["answer"]), (vec!["invalid_call"; 2], &json!("So.")));
+        assert_eq!(turn["calls"].as_array().unwrap().last().unwrap()["status"], expected);
     }
 }
 

@@ -116,6 +116,7 @@ impl Runtime {
 
     pub(super) fn suites(&self, options: &EvalOptions, catalog: &Catalog) -> Result<Vec<Suite>, Error> {
         let eval_dir = &self.config().paths.eval;
+        options.skill.iter().try_for_each(|skill| catalog.find(skill).map(drop)).map_err(Error::Invalid)?;
         let load = |file: &PathBuf| suite::load(file, eval_dir, catalog, options.skill.as_deref());
         let suites = suite::find(&options.suites, eval_dir)?.iter().map(load).collect::<Result<Vec<_>, _>>()?;
         match suites.iter().enumerate().find(|(at, suite)| suites[..*at].iter().any(|other| other.name == suite.name)) {

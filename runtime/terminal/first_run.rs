@@ -92,7 +92,7 @@ async fn ask_for_endpoint(preset: &Preset, runtime: &Runtime) -> Option<NewEndpo
         hosted if hosted.starts_with("https:") => hosted.to_owned(),
         usual => ask("Address, usually ending in /v1", usual).await?,
     };
-    let name = Some(ask("Model", preset.model).await?).filter(|name| !name.is_empty());
+    let name = Some(ask("Model name", preset.model).await?).filter(|name| !name.is_empty());
     let key = match preset.key_variable {
         // A key that is already set was not set for an address that has only now been typed.
         Some(variable) if runtime.config().environment.get(variable).is_some() && base_url == preset.base_url => {

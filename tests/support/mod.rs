@@ -1,3 +1,4 @@
+pub mod hub;
 mod model;
 mod project;
 mod terminal;

@@ -65,6 +65,8 @@ pub fn calls_all(calls: &[(&str, Value)]) -> Reply {
     deltas(calls.iter().enumerate().map(delta), "tool_calls")
 }
 
+type Answer = Box<dyn Fn(&Request) -> Reply + Send>;
+
 #[derive(Clone)]
 pub struct Request {
     /// The request line and headers, in lower case.
@@ -121,7 +123,7 @@ impl Request {
 struct Script {
     replies: VecDeque<Reply>,
     /// For requests that may come in any order.
-    answer: Option<fn(&Request) -> Reply>,
+    answer: Option<Answer>,
     requests: Vec<Request>,
 }
 
@@ -152,8 +154,8 @@ impl ScriptedModel {
         self.script.lock().unwrap().replies.extend(replies);
     }
 
-    pub fn answer_with(&self, answer: fn(&Request) -> Reply) {
-        self.script.lock().unwrap().answer = Some(answer);
+    pub fn answer_with(&self, answer: impl Fn(&Request) -> Reply + Send + 'static) {
+        self.script.lock().unwrap().answer = Some(Box::new(answer));
     }
 
     /// Forgets the requests so far, and the replies not given.
@@ -185,7 +187,7 @@ fn serve(connection: TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
     let reply = {
         let mut script = script.lock().unwrap();
         let request = Request { head, body: serde_json::from_slice(&body).unwrap_or_default() };
-        let reply = script.replies.pop_front().or_else(|| script.answer.map(|answer| answer(&request)));
+        let reply = script.replies.pop_front().or_else(|| script.answer.as_ref().map(|answer| answer(&request)));
         script.requests.push(request);
         reply.unwrap_or_else(|| status(418, "the script has no more replies"))
     };
