@@ -115,16 +115,15 @@ fn a_model_that_invents_a_tool_is_not_pushed_towards_one_that_does_not_fit() {
 
 #[test]
 fn a_model_that_takes_no_notice_of_an_error_has_its_arguments_decoded_under_the_schema() {
-    let slip = calls("weather", json!({"sky": "cloudy"}));
+    let slip = calls("weather", json!({"sky": "cloudy", "days": 3}));
     for (second, third, expected) in [
         (slip.clone(), says(r#"{"sky": "Cloudy"}"#), "success"),
         (says("<tool_response>Error</tool_response>"), says(r#"{"sky": "Cloudy"}"#), "success"),
         (slip.clone(), status(400, "response_format is not supported"), "error"),
     ] {
         let project = shop();
-        let keys =
-            "description: Use for the weather forecast.\nparameters: {sky: {type: str, enum: [Clear, Wet, Cloudy]}}";
-        project.python("weather", keys, "def run(sky): return 1");
+        let keys = "description: Use for the weather forecast.\nparameters: {sky: {type: str, enum: [Clear, Wet, Cloudy]}, days: int}";
+        project.python("weather", keys, "def run(sky, days): return 1");
         project.model.queue([slip.clone(), second, third, says("So.")]);
         let turn = project.ask("Is the weather forecast cloudy?");
         assert_has!(project.model.request(1).texts("tool")[0], "did you mean `Cloudy`?");

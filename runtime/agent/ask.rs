@@ -144,10 +144,7 @@ impl Run<'_> {
         results.dedup();
         let text =
             self.agent.prompts.render(Prompt::AnswerNow, json!({"request": self.turn.request, "results": results}))?;
-        messages.retain(|message| match &**message {
-            Message::Assistant { calls, .. } => calls.is_empty(),
-            other => matches!(other, Message::User { .. }),
-        });
+        messages.retain(|message| message.is_talk());
         messages.push(Cow::Owned(Message::user(text)));
         Ok(messages)
     }

@@ -94,7 +94,7 @@ impl Run<'_> {
         self.skill_meant_by(&call.name)
     }
 
-    fn skill_meant_by(&self, tool_name: &str) -> Option<usize> {
+    pub(super) fn skill_meant_by(&self, tool_name: &str) -> Option<usize> {
         let selector = self.agent.selector;
         selector.find(tool_name).or_else(|| selector.find(likely_meant(tool_name, selector.tool_names())?))
     }

@@ -35,10 +35,7 @@ pub struct Offered {
 
 impl Offer {
     pub fn new(selector: &Selector, ranking: Ranking, history: &[Message]) -> Self {
-        let called = history.iter().rev().flat_map(|message| match message {
-            Message::Assistant { calls, .. } => &calls[..],
-            _ => &[],
-        });
+        let called = history.iter().rev().flat_map(Message::calls);
         let recent = called.filter_map(|call| selector.find(&call.name)).filter(|&at| at < selector.choices());
         Self { ranking, recent: recent.take(RECENT_SKILLS).collect(), found: Vec::new() }
     }

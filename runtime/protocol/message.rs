@@ -34,6 +34,18 @@ impl Message {
         Self::Assistant { text: text.into(), calls: Vec::new(), echo: Object::new() }
     }
 
+    pub fn calls(&self) -> &[ToolCall] {
+        match self {
+            Self::Assistant { calls, .. } => calls,
+            _ => &[],
+        }
+    }
+
+    /// Neither a call nor a result.
+    pub(crate) fn is_talk(&self) -> bool {
+        self.calls().is_empty() && !matches!(self, Self::Tool { .. })
+    }
+
     pub fn text(&self) -> &str {
         let (Self::User { text } | Self::Assistant { text, .. } | Self::Tool { text, .. }) = self;
         text

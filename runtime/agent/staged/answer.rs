@@ -52,11 +52,7 @@ impl Run<'_> {
 
     /// With tools in its prompt a small model refuses even a greeting, so this has none, and no past calls.
     async fn chat(&mut self) -> Result<Reply, Halt> {
-        let is_talk = |message: &&Message| match message {
-            Message::Assistant { calls, .. } => calls.is_empty(),
-            other => matches!(other, Message::User { .. }),
-        };
-        let talk: Vec<Message> = self.history.iter().filter(is_talk).cloned().collect();
+        let talk: Vec<Message> = self.history.iter().filter(|message| message.is_talk()).cloned().collect();
         let request = [Message::user(&self.turn.request)];
         let messages: Vec<Message> =
             trim::fit(&talk, &request, TALK_TOKENS).into_iter().map(|message| message.into_owned()).collect();

@@ -46,10 +46,7 @@ impl Earlier {
     pub fn of(history: &[Message], selector: &Selector) -> Option<Self> {
         let (before, turn) =
             history.split_at(history.iter().rposition(|message| matches!(message, Message::User { .. }))?);
-        let (call, result) = turn.windows(2).rev().find_map(|pair| match &pair[0] {
-            Message::Assistant { calls, .. } => Some((calls.first()?, pair[1].text())),
-            _ => None,
-        })?;
+        let (call, result) = turn.windows(2).rev().find_map(|pair| Some((pair[0].calls().first()?, pair[1].text())))?;
         let at = selector.find(&call.name).filter(|&at| at < selector.choices())?;
         let parameters = &selector.version(at).skill.parameters;
         let is_whole = parameters.lacking_in(&call.arguments).next().is_none();

@@ -63,11 +63,19 @@ impl Run<'_> {
     /// For a model that calls tools freely and has not corrected its call. `None` if that cannot be done
     /// without inventing a value, or the server cannot decode under a schema.
     pub(super) async fn correct_call(&mut self, at: usize) -> Result<Option<Reply>, Halt> {
-        match self.fill(Candidate { at, earlier: None }).await {
-            Ok(filled) if filled.missing.is_empty() => self.call_or_ask(at, filled).map(Some),
-            Ok(_) | Err(Halt::Model(ModelError::Status { .. } | ModelError::Unusable(_))) => Ok(None),
-            Err(halt) => Err(halt),
-        }
+        let mut filled = match self.fill(Candidate { at, earlier: None }).await {
+            Err(Halt::Model(ModelError::Status { .. } | ModelError::Unusable(_))) => return Ok(None),
+            other => other?,
+        };
+        // What was right in its own call stands.
+        let schema = &self.agent.selector.version(at).skill.parameters;
+        let mut calls = self.turn.messages.iter().flat_map(Message::calls);
+        let own = calls.find(|call| self.skill_meant_by(&call.name) == Some(at)).map(|call| &call.arguments);
+        let fitting =
+            own.into_iter().flatten().filter_map(|(name, value)| Some((name.clone(), schema.fitted(name, value)?)));
+        filled.arguments.extend(fitting);
+        filled.missing.retain(|name| !filled.arguments.contains_key(name));
+        filled.missing.is_empty().then(|| self.call_or_ask(at, filled)).transpose()
     }
 
     /// The last turn's skill again, if the request changes one of its values.

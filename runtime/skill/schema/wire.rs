@@ -37,6 +37,17 @@ impl Schema {
         schema
     }
 
+    /// `value` if it is right for the parameter `name`, or the allowed value that differs from it only in case.
+    pub(crate) fn fitted(&self, name: &str, value: &Value) -> Option<Value> {
+        let is_like =
+            |choice: &&Value| choice.as_str().zip(value.as_str()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
+        let choices = self.json["properties"].get(name)?["enum"].as_array();
+        let value = choices.into_iter().flatten().find(is_like).unwrap_or(value);
+        let alone = json!({ name: value });
+        let mut faults = self.validator().ok()?.iter_errors(&alone);
+        faults.all(|fault| fault.instance_path().as_str().is_empty()).then(|| value.clone())
+    }
+
     /// Some models send lists, objects and numbers as JSON inside a string. Each is decoded only
     /// where the schema asks for that type and would not take a string.
     pub(crate) fn decode_strings(&self, arguments: &mut Value) {
