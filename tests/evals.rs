@@ -243,3 +243,15 @@ fn init_scaffolds_a_passing_suite_that_gates_and_offers_a_job() {
     project.command(&["init", "--github-actions"]);
     assert_has!(project.read(".github/workflows/skilldeck.yml"), "skilldeck eval --junit");
 }
+
+#[test]
+fn a_router_that_begins_to_abstain_fails_the_gate() {
+    let project = shop();
+    project.write("eval/a.yaml", "- {prompt: the weather forecast, expect: weather}");
+    project.command(&["eval", "--accept"]);
+    project.configure("[router]\nembedder = 'none'\nabstain_below = 1.0");
+    let outcome = project.command(&["eval", "--junit", "out.xml"]);
+    assert_eq!(outcome.code, 1);
+    assert_has!(outcome.stdout, "weather is first, but the router abstains");
+    assert_has!(project.read("out.xml"), "<failure message=\"weather is first");
+}

@@ -126,6 +126,16 @@ fn the_embedder_suits_the_catalogue_and_a_bad_download_is_thrown_away() {
 }
 
 #[test]
+fn small_talk_needs_no_skill_unless_there_is_one_for_it() {
+    let project = shop();
+    let abstains = || project.command(&["route", "--json", "Good morning!"]).json()["abstains"].clone();
+    project.configure("[router]\nembedder = 'none'\nabstain_below = 0");
+    assert_eq!(abstains(), true);
+    project.skill("good_morning", "description: Use to wish a good morning.");
+    assert_eq!(abstains(), false);
+}
+
+#[test]
 fn check_names_skills_that_are_easily_confused() {
     let project = shop();
     assert_eq!(project.command(&["check"]).stdout, "");

@@ -61,6 +61,30 @@ fn a_question_for_a_missing_value_is_shown_and_not_doubted() {
     project.model.queue([says("In which city?")]);
     Terminal::chat(&project).enter(SURE, "In which city?");
     assert_eq!(project.model.requests().len(), 1);
+    for (reply, expected) in [("好的，请告诉我城市。", 0), ("It is 25 degrees. Anything else?", 1)] {
+        project.model.queue(vec![says(reply); expected + 1]);
+        assert_eq!(doubts(&project.ask(SURE)).len(), expected, "{reply}");
+    }
+}
+
+#[test]
+fn a_reselection_does_not_make_a_write_again_in_other_words() {
+    let step = |text: &str| calls_all(&[("note", json!({ "text": text })), ("add", json!({"a": 1}))]);
+    let project = Project::with_replies([step("moved"), step("Moved."), says("Done.")]);
+    project.python("note", "side_effect: write", "def run(text):\n  with open('notes', 'a') as file: file.write(text)");
+    project.command(&["ask", "--yes", "Go."]);
+    assert_eq!(project.read("workspace/notes"), "moved");
+}
+
+#[test]
+fn an_echoed_error_or_a_made_up_result_is_never_the_answer() {
+    let project = Project::with_replies([calls("add", json!({"a": 1}))]);
+    project
+        .model
+        .answer_with(|request| says(request.texts("tool").first().unwrap_or(&"<tool_response>9</tool_response>")));
+    let outcome = project.command(&["ask", "Go."]);
+    assert_eq!((outcome.code, outcome.stdout.trim()), (1, ""));
+    assert_has!(outcome.stderr, "only imitates");
 }
 
 #[test]
@@ -106,8 +130,8 @@ fn doubts_of_every_kind_share_one_limit_and_spare_a_write() {
 fn a_model_that_invents_a_tool_is_not_pushed_towards_one_that_does_not_fit() {
     for (request, tools) in [("How heavy is an electron?", 0), (SURE, 4)] {
         let project = shop();
-        project.model.queue([calls("look_it_up", json!({})), says("So.")]);
-        assert_eq!(doubts(&project.ask(request)).len(), tools.min(1));
+        project.model.queue([calls("look_it_up", json!({})), says("So."), says("So.")]);
+        assert_eq!(doubts(&project.ask(request)), ["invalid_call", "no_skill_chosen"][..tools.min(2)]);
         assert_eq!(project.model.request(1).tools().len(), tools);
         assert_eq!(project.model.request(1).texts("tool")[0].contains("may also fit"), tools > 0);
     }

@@ -43,6 +43,12 @@ impl Run<'_> {
             envelopes.extend(join_all(batch.iter().map(|(call, plan)| self.run(call, plan))).await);
         }
 
+        let wrote = planned.iter().zip(&envelopes).filter_map(|((_, plan), envelope)| match plan {
+            Plan::Run { at, .. } if !only_reads(plan) && envelope.as_ref()?.is_success() => Some(*at),
+            _ => None,
+        });
+        let wrote: Vec<usize> = wrote.collect();
+
         let (mut setback, mut halt) = (None, None);
         for ((call, plan), envelope) in planned.into_iter().zip(envelopes) {
             let error = envelope.as_ref().and_then(|envelope| envelope.error.as_ref());
@@ -74,6 +80,7 @@ impl Run<'_> {
             let text = told.unwrap_or_else(|error| halt.insert(error.into()).to_string());
             self.turn.messages.push(Message::Tool { call_id: call.id.clone(), text });
         }
+        self.just_wrote = if setback.is_some() { wrote } else { Vec::new() };
         if self.context.cancel.is_cancelled() {
             return Err(Halt::Cancelled);
         }
@@ -116,6 +123,12 @@ impl Run<'_> {
             if self.writes.contains(&write) {
                 return Plan::Done(
                     "Not run: this same call was already made in this turn, and is not repeated.".into(),
+                );
+            }
+            if self.just_wrote.contains(&at) {
+                return Plan::Done(
+                    "Not run: this tool succeeded a moment ago. Call it again only for a further, different change."
+                        .into(),
                 );
             }
             self.writes.push(write);

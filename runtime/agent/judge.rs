@@ -7,6 +7,7 @@ use super::{Halt, Run, Step, Way};
 use crate::model::Reply;
 use crate::protocol::text::{likely_meant, one_line, shorten};
 use crate::protocol::{Doubt, Envelope, ErrorCode, Event, Reselection, SideEffect, SkillKind, ToolCall};
+use crate::router::words;
 use crate::template::{Prompt, TemplateError};
 
 /// The router is sure from this confidence up.
@@ -25,8 +26,15 @@ impl Run<'_> {
 
     /// The skill that the next reply will be doubted for not calling.
     pub(super) fn expected_skill(&self) -> Option<usize> {
+        let has_chosen = || {
+            self.turn
+                .selection
+                .chosen
+                .iter()
+                .any(|name| self.skill_meant_by(name).is_some() || self.agent.selector.skill(name).is_some())
+        };
         self.sure_skill()
-            .filter(|_| self.turn.selection.chosen.is_empty() && !self.was_questioned && self.has_tries_left())
+            .filter(|_| !has_chosen() && !self.was_questioned && self.has_tries_left() && self.way == Way::WithTools)
     }
 
     /// With only one skill on offer, there is nothing to point to.
@@ -67,16 +75,17 @@ impl Run<'_> {
         if reply.calls.is_empty() {
             // Pressing a model that is asking for a missing value would make it invent one.
             let parameters = &selector.version(expected).skill.parameters;
-            let asks_for_value =
-                reply.text.ends_with(['?', '？']) && parameters.properties().any(|(name, _)| parameters.requires(name));
+            let asks_for_value = asks_for_something(&reply.text, &self.turn.request)
+                && parameters.properties().any(|(name, _)| parameters.requires(name));
             return (!asks_for_value).then_some(Doubt::NoSkillChosen);
         }
         // A follow-up rests on context that the router does not see, and an unknown name fails by itself.
-        let is_implausible = |call: &ToolCall| {
-            let chosen = selector.find(&call.name).filter(|&at| at < selector.choices() && call.name != SEARCH_TOOL);
-            chosen.is_some_and(|at| !self.offer.recent.contains(&at) && self.offer.ranking.share(at) < PLAUSIBLE)
+        let is_implausible = |at: usize| {
+            at < selector.choices() && !self.offer.recent.contains(&at) && self.offer.ranking.share(at) < PLAUSIBLE
         };
-        reply.calls.iter().all(is_implausible).then_some(Doubt::RouterDisagrees)
+        let mut chosen = reply.calls.iter().filter_map(|call| selector.find(&call.name)).peekable();
+        let is_searching = reply.calls.iter().any(|call| call.name == SEARCH_TOOL);
+        (chosen.peek().is_some() && chosen.all(is_implausible) && !is_searching).then_some(Doubt::RouterDisagrees)
     }
 
     /// Whether the model wants only tools that do not exist, and neither a like name nor the router points
@@ -171,6 +180,16 @@ impl Run<'_> {
         let description = one_line(&shorten(&self.agent.selector.version(at).skill.description, DESCRIPTION_CHARS));
         json!({"name": self.agent.selector.tool(at).name, "description": description})
     }
+}
+
+/// A reply that brings a figure of its own has answered, whatever it goes on to ask.
+fn asks_for_something(reply: &str, request: &str) -> bool {
+    const SIGNS: [&str; 9] =
+        ["?", "？", "tell me", "let me know", "please provide", "please specify", "please give", "请告诉", "请提供"];
+    let (reply, given) = (reply.to_lowercase(), words::all(request));
+    let is_new_figure =
+        |word: &String| word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_digit()) && !given.contains(word);
+    SIGNS.iter().any(|sign| reply.contains(sign)) && !words::all(&reply).iter().any(is_new_figure)
 }
 
 /// Many tools return their errors instead of raising them.

@@ -87,6 +87,8 @@ struct Run<'a> {
     offer: Offer,
     /// Each skill that may write, with its parameters. Whatever came of it, none is called twice in a turn.
     writes: Vec<(usize, serde_json::Value)>,
+    /// The skills that wrote in a step that then went wrong. A model that starts that step again calls them again.
+    just_wrote: Vec<usize>,
     way: Way,
     /// How many steps have gone wrong. Each but the one past the limit earns the model another try.
     setbacks: usize,
@@ -147,6 +149,7 @@ impl<'a> Agent<'a> {
             turn,
             offer: Offer::new(self.selector, ranking, history),
             writes: Vec::new(),
+            just_wrote: Vec::new(),
             way: Way::WithTools,
             setbacks: 0,
             last_result: None,
@@ -187,7 +190,7 @@ impl Run<'_> {
         let mut last = Step::default();
         for _ in 0..self.agent.limits.max_steps.get() {
             let reply = if staged { self.ask_in_stages().await? } else { self.ask_freely().await? };
-            if !staged && (self.doubts_before_calling(&reply)? || self.withdraws_markup(&reply, &last)) {
+            if !staged && (self.doubts_before_calling(&reply)? || self.withdraws_parroting(&reply, &last)?) {
                 continue;
             }
             if reply.calls.is_empty() {
@@ -232,22 +235,27 @@ impl Run<'_> {
         self.reselect(setback.clone());
     }
 
-    /// A result that the model made up, or a call to nothing, is no answer for a person.
-    fn withdraws_markup(&mut self, reply: &Reply, last: &Step) -> bool {
-        if !reply.calls.is_empty() || !TOOL_TAGS.iter().any(|tag| reply.text.starts_with(tag)) {
-            return false;
+    /// A made-up result, a call to nothing or an echo of an error is no answer for a person.
+    fn withdraws_parroting(&mut self, reply: &Reply, last: &Step) -> Result<bool, Halt> {
+        let mut told = self.turn.messages.iter().rev().take(last.calls.len()).map(Message::text);
+        let is_echo = last.setback.is_some() && told.any(|told| told.contains('\n') && reply.text.contains(told));
+        if !reply.calls.is_empty() || !(is_echo || TOOL_TAGS.iter().any(|tag| reply.text.starts_with(tag))) {
+            return Ok(false);
         }
+        (self.events)(Event::Withdrawn);
         let uncorrected = self.skill_miscalled_in(last).filter(|_| self.way == Way::WithTools && self.has_tries_left());
         match uncorrected.zip(last.setback.clone()) {
             Some((at, setback)) => {
                 self.way = Way::UnderSchema(at);
                 self.reselect(setback);
             }
-            None if self.way == Way::Restated || self.agent.selects_only => return false,
+            None if self.agent.selects_only => return Ok(false),
+            None if self.way == Way::Restated => {
+                return Err(ModelError::Unusable("it only imitates a tool's output".into()).into());
+            }
             None => self.way = Way::Restated,
         }
-        (self.events)(Event::Withdrawn);
-        true
+        Ok(true)
     }
 
     fn has_tries_left(&self) -> bool {

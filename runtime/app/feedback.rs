@@ -53,7 +53,7 @@ impl Chat {
                 None => told(
                     Stage::Ran,
                     doubt.map_or(format!("the model chose it, and {place}"), |doubt| {
-                        format!("the model chose it, but {}", doubt.reason)
+                        format!("it ran, with a doubt: {}", doubt.reason)
                     }),
                 ),
                 Some(error) => told(

@@ -3,16 +3,36 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{EvalError, Outcome, read_json, write_json};
 
-/// Whether each case passed, by its key.
-pub type Verdicts = BTreeMap<String, bool>;
+/// By each case's key.
+pub type Verdicts = BTreeMap<String, Verdict>;
+
+/// From the worst to the best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Missed,
+    /// The right skill is first, but the router believes that none is needed.
+    Abstained,
+    Passed,
+}
+
+impl Verdict {
+    fn of(outcome: &Outcome) -> Self {
+        match (outcome.passed, outcome.abstains_wrongly) {
+            (false, _) => Self::Missed,
+            (true, true) => Self::Abstained,
+            (true, false) => Self::Passed,
+        }
+    }
+}
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Comparison {
-    /// Passed before, and miss now.
+    /// Their verdict is worse than it was.
     pub broke: Vec<Flip>,
     pub fixed: Vec<Flip>,
     /// Not in the baseline, and so no regression.
@@ -38,18 +58,19 @@ impl Comparison {
     }
 }
 
-/// A case that a suite has twice passes only if both do.
+/// A case that a suite has twice gets the worse verdict.
 pub fn verdicts(outcomes: &[Outcome]) -> Verdicts {
     let mut verdicts = Verdicts::new();
     for outcome in outcomes.iter().filter(|outcome| outcome.error.is_none()) {
-        *verdicts.entry(outcome.key.clone()).or_insert(true) &= outcome.passed;
+        let worst = verdicts.entry(outcome.key.clone()).or_insert(Verdict::Passed);
+        *worst = Verdict::of(outcome).min(*worst);
     }
     verdicts
 }
 
 pub fn compare(before: &Verdicts, outcomes: &[Outcome], tolerance: f64) -> Comparison {
     let mut now = verdicts(outcomes);
-    let held = now.keys().filter(|key| before.get(*key) == Some(&true)).count();
+    let held = now.keys().filter(|key| before.get(*key) > Some(&Verdict::Missed)).count();
     let present: std::collections::HashSet<&String> = outcomes.iter().map(|outcome| &outcome.key).collect();
     let mut comparison = Comparison {
         new_cases: now.keys().filter(|key| !before.contains_key(*key)).count(),
@@ -58,15 +79,18 @@ pub fn compare(before: &Verdicts, outcomes: &[Outcome], tolerance: f64) -> Compa
         ..Comparison::default()
     };
     for outcome in outcomes.iter().filter(|outcome| outcome.error.is_none()) {
-        if now.get(&outcome.key) == Some(&outcome.passed) && before.get(&outcome.key) == Some(&!outcome.passed) {
+        let verdict = Verdict::of(outcome);
+        let Some(&was) = before.get(&outcome.key).filter(|&&was| was != verdict) else { continue };
+        if now.get(&outcome.key) == Some(&verdict) {
             now.remove(&outcome.key);
-            let right = || format!("now {}", super::case::names_or_none(&outcome.chosen));
-            let flip = Flip {
-                prompt: outcome.prompt.clone(),
-                now: outcome.miss.clone().unwrap_or_else(right),
-                key: outcome.key.clone(),
+            let chosen = super::case::names_or_none(&outcome.chosen);
+            let now = match verdict {
+                Verdict::Missed => outcome.miss.clone().unwrap_or_default(),
+                Verdict::Abstained => format!("{chosen} is first, but the router abstains"),
+                Verdict::Passed => format!("now {chosen}"),
             };
-            if outcome.passed { &mut comparison.fixed } else { &mut comparison.broke }.push(flip);
+            let flip = Flip { prompt: outcome.prompt.clone(), now, key: outcome.key.clone() };
+            if verdict > was { &mut comparison.fixed } else { &mut comparison.broke }.push(flip);
         }
     }
     comparison

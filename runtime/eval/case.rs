@@ -88,6 +88,9 @@ pub struct Outcome {
     pub latency_ms: f64,
     #[serde(skip)]
     pub key: String,
+    /// With no model: the case needs a skill, and the router abstains.
+    #[serde(skip)]
+    pub abstains_wrongly: bool,
     /// A case that only says what must not be chosen.
     #[serde(skip)]
     pub only_rejects: bool,

@@ -207,10 +207,11 @@ impl Setting<'_> {
     }
 }
 
-/// Returns the miss, if it is one. Abstaining is not held against a case that needs a skill, because in
-/// a turn the model still gets the ranking.
+/// Returns the miss, if it is one. Abstaining on a case that needs a skill is no miss, because in a turn
+/// the model is still offered it; only the baseline holds that against a case.
 fn judge_route(case: &Case, outcome: &mut Outcome) -> Option<String> {
     let route = &outcome.route;
+    outcome.abstains_wrongly = route.abstains && !case.expect.is_empty();
     outcome.chosen = route
         .ranked
         .iter()

@@ -7,7 +7,7 @@ use faer::linalg::solvers::Solve;
 use faer::{ColRef, Mat, MatRef, Side};
 
 use super::embedders::{Embedders, Slot};
-use super::{Profile, words};
+use super::{Profile, SMALL_TALK, words};
 use crate::model::embed::{Embedder, normalise};
 
 /// Kernel ridge is fitted for each request on its nearest texts alone. That ranks as well as one fit
@@ -47,8 +47,9 @@ const UNRELATED_COSINE: f32 = 0.05;
 pub struct Dense {
     pub embedder: Arc<dyn Embedder>,
     width: usize,
-    /// A row for each text: each skill's summary and then its examples; last, the negatives.
+    /// A row for each text: each skill's summary and then its examples; then the negatives, and last the small talk.
     vectors: Vec<f32>,
+    small_talk_start: usize,
     rows_of: Vec<Range<usize>>,
     owners: Vec<usize>,
     /// The length of the sum of each skill's vectors.
@@ -65,11 +66,20 @@ pub struct Similarities {
     pub nearest: Vec<f32>,
     pub ridge: Vec<f32>,
     nearest_negative: f32,
+    nearest_small_talk: f32,
 }
 
 impl Similarities {
     pub fn is_like_a_negative(&self) -> bool {
-        self.nearest_negative > self.nearest.iter().copied().fold(NEGATIVE_COSINE, f32::max)
+        self.beats_every_skill(self.nearest_negative)
+    }
+
+    pub fn is_like_small_talk(&self) -> bool {
+        self.beats_every_skill(self.nearest_small_talk)
+    }
+
+    fn beats_every_skill(&self, cosine: f32) -> bool {
+        cosine > self.nearest.iter().copied().fold(NEGATIVE_COSINE, f32::max)
     }
 }
 
@@ -90,6 +100,8 @@ impl Dense {
             owners.resize(texts.len(), skill);
         }
         texts.extend(negatives.iter().filter(readable).cloned());
+        let small_talk_start = texts.len();
+        texts.extend(SMALL_TALK.lines().map(str::to_owned).filter(|text| readable(&text)));
         let are_chinese: Vec<bool> = texts.iter().map(|text| words::is_chinese(text)).collect();
         let chinese_probes = CHINESE_PROBES.into_iter().filter(|_| slot == Slot::Multilingual);
         texts.extend(PROBES.into_iter().chain(chinese_probes).map(str::to_owned));
@@ -119,6 +131,7 @@ impl Dense {
             floor: (mean_cosine - UNRELATED_COSINE).clamp(0.0, 0.95),
             vectors: rows.concat(),
             chinese_accent,
+            small_talk_start,
             embedder,
             width,
             rows_of,
@@ -166,7 +179,8 @@ impl Dense {
             centroid: self.rows_of.iter().zip(&self.sum_lengths).map(centroid).collect(),
             nearest: self.rows_of.iter().map(|rows| largest(&cosines[rows.clone()])).collect(),
             ridge: self.ridge(&cosines[..self.owners.len()]),
-            nearest_negative: largest(&cosines[self.owners.len()..]),
+            nearest_negative: largest(&cosines[self.owners.len()..self.small_talk_start]),
+            nearest_small_talk: largest(&cosines[self.small_talk_start..]),
         }
     }
 

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use tokio::sync::OnceCell;
 
 use calibration::Calibrations;
-use dense::Dense;
+use dense::{Dense, Similarities};
 pub use embedders::Embedders;
 use embedders::Slot;
 use lexical::Lexical;
@@ -35,7 +35,7 @@ const CONFUSABLE_SHARE: f32 = 0.75;
 /// A result and a request with a cosine below this have nothing to do with each other.
 const UNRELATED_COSINE: f32 = 0.15;
 const WORDY_TERMS: usize = 4;
-/// Requests that need no skill in any catalogue, unless one has a closer example.
+/// Requests that need no skill, unless the catalogue clearly has one for them.
 const SMALL_TALK: &str = include_str!("small_talk.txt");
 
 /// What a project has taught the router, beyond its skills' own examples.
@@ -72,7 +72,7 @@ impl Router {
             taught.entry(words::fingerprint(example)).or_default().push(at);
         }
         let positions: HashMap<&str, usize> = skills.iter().enumerate().map(|(at, skill)| (&*skill.name, at)).collect();
-        let mut negatives: Vec<String> = SMALL_TALK.lines().map(str::to_owned).collect();
+        let mut negatives = Vec::new();
         for Correction { prompt, expect } in &lessons.corrections {
             let meant: Vec<usize> = expect.iter().filter_map(|name| positions.get(&**name).copied()).collect();
             meant.iter().for_each(|&at| profiles[at].examples.push(clip(prompt).to_owned()));
@@ -119,14 +119,15 @@ impl Router {
             .into_iter()
             .flatten()
             .for_each(|&at| scores[at] = best.max(score::SURE) + 1.0 + scores[at] / score::SURE);
-        let is_small_talk = || SMALL_TALK.lines().any(|line| words::fingerprint(line) == words::fingerprint(text));
-        let is_like_a_negative =
-            || similarities.as_ref().map_or_else(is_small_talk, dense::Similarities::is_like_a_negative);
-        let needs_no_skill = taught.map_or_else(is_like_a_negative, Vec::is_empty);
+        let needs_no_skill =
+            taught.map_or_else(|| similarities.as_ref().is_some_and(Similarities::is_like_a_negative), Vec::is_empty);
+        let is_stock_phrase = || SMALL_TALK.lines().any(|line| words::fingerprint(line) == words::fingerprint(text));
+        let is_small_talk =
+            taught.is_none() && similarities.as_ref().map_or_else(is_stock_phrase, Similarities::is_like_small_talk);
 
         let embedder = semantic.as_ref().map(|(dense, _)| dense.embedder.name());
         let mut ranking = Ranking::new(scores, &self.profiles, similarities.as_ref(), embedder, fallback);
-        ranking.calibrate(&self.calibrations, self.embedders.abstain_below(), needs_no_skill);
+        ranking.calibrate(&self.calibrations, self.embedders.abstain_below(), needs_no_skill, is_small_talk);
         ranking
     }
 

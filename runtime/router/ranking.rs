@@ -6,6 +6,8 @@ use super::dense::Similarities;
 use crate::protocol::{Ranked, Route};
 
 const RANKS_TOLD: usize = 10;
+/// From here up, a greeting is taken to be meant for a skill that greets.
+const CLEARLY_IN_SCOPE: f32 = 0.75;
 /// Keeps the winner's odds finite when it has no rival.
 const LEAST_RIVALRY: f32 = 0.002;
 
@@ -47,11 +49,18 @@ impl Ranking {
         Self { order, ..ranking }
     }
 
-    pub(super) fn calibrate(&mut self, calibrations: &Calibrations, abstain_below: f32, needs_no_skill: bool) {
-        self.needs_no_skill = needs_no_skill;
-        let is_hopeless = needs_no_skill || self.order.is_empty();
+    pub(super) fn calibrate(
+        &mut self,
+        calibrations: &Calibrations,
+        abstain_below: f32,
+        is_negative: bool,
+        is_small_talk: bool,
+    ) {
+        let in_scope = calibration::in_scope(&self.embedder).of(&self.features);
+        self.needs_no_skill = is_negative || (is_small_talk && in_scope < CLEARLY_IN_SCOPE);
+        let is_hopeless = self.needs_no_skill || self.order.is_empty();
         if !is_hopeless {
-            self.in_scope = calibration::in_scope(&self.embedder).of(&self.features);
+            self.in_scope = in_scope;
             self.confidence = calibrations.confidence(&self.embedder, &self.features);
         }
         self.abstains = is_hopeless || self.in_scope < abstain_below;

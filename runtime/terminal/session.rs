@@ -63,7 +63,8 @@ impl Session {
             )),
             Stop::ReselectionLimit => {
                 print_error(format!(
-                    "no answer: the model still wanted a skill after {}",
+                    "no answer: the model still wanted `{}` at its limit of {}",
+                    turn.selection.chosen.last().map_or("a skill", String::as_str),
                     count(limits.max_reselections, "re-selection")
                 ));
             }

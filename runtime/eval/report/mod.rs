@@ -100,12 +100,11 @@ impl SuiteReport {
         figures.into_iter().flatten().collect()
     }
 
-    /// Whether this miss is one that fails the gate.
-    fn fails_gate(&self, outcome: &Outcome, mode: &str) -> bool {
-        let broke = |comparison: &Comparison| {
-            comparison.is_regression() && comparison.broke.iter().any(|flip| flip.key == outcome.key)
-        };
-        outcome.miss.is_some() && (mode == "examples" || self.baseline.as_ref().is_some_and(broke))
+    /// Why this case fails the gate, if it does.
+    fn gate_failure<'a>(&'a self, outcome: &'a Outcome, mode: &str) -> Option<&'a str> {
+        let regressions = self.baseline.iter().filter(|comparison| comparison.is_regression());
+        let flip = regressions.flat_map(|comparison| &comparison.broke).find(|flip| flip.key == outcome.key);
+        flip.map(|flip| &*flip.now).or(outcome.miss.as_deref().filter(|_| mode == "examples"))
     }
 
     /// Expected labels down, chosen across.
@@ -147,12 +146,12 @@ impl Report {
     pub fn to_junit(&self) -> Result<String, String> {
         let suite = |suite: &SuiteReport| {
             let case = |outcome: &Outcome| {
-                let (verdict, message) = match (&outcome.error, &outcome.miss) {
-                    (Some(error), _) => ("error", error.as_str()),
-                    (None, Some(miss)) => {
-                        (if suite.fails_gate(outcome, &self.mode) { "failure" } else { "skipped" }, miss.as_str())
-                    }
-                    (None, None) => ("passed", ""),
+                let (verdict, message) = match (&outcome.error, suite.gate_failure(outcome, &self.mode), &outcome.miss)
+                {
+                    (Some(error), ..) => ("error", error.as_str()),
+                    (None, Some(failure), _) => ("failure", failure),
+                    (None, None, Some(miss)) => ("skipped", miss.as_str()),
+                    (None, None, None) => ("passed", ""),
                 };
                 json!({"name": outcome.key, "seconds": format!("{:.4}", outcome.latency_ms / 1000.0), "verdict": verdict, "message": message})
             };

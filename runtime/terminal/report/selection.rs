@@ -96,7 +96,9 @@ pub fn eval(report: &Report) -> Vec<Line> {
         .collect::<Vec<_>>()
         .join(" · ");
     let mut lines = vec![Line::new(DIM, about)];
-    lines.extend(report.suites.iter().flat_map(|scored| suite(scored, report.mode != "examples")));
+    lines.extend(
+        report.suites.iter().flat_map(|scored| suite(scored, report.mode != "examples" && report.written.is_empty())),
+    );
     lines.push(Line::default());
     lines.extend(
         report
