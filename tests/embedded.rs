@@ -43,11 +43,11 @@ fn cached(project: &Project) -> Vec<String> {
 #[test]
 fn with_no_terminal_it_downloads_once_and_even_noise_fits_the_schema() {
     let (project, hub) = tiny();
-    let first = finish(&mut online(&project, &hub, &["ask", "--json", "set the volume"]), "");
+    let first = finish(&mut online(&project, &hub, &["ask", "--json", "set the volume loud or quiet"]), "");
     assert_has!(first.stderr, "needs a download, once: tiny/llama", hub.url);
     assert_eq!(first.json()["calls"][0]["status"], "success", "{}", first.stdout);
     assert_eq!(cached(&project), ["tiny--llama.gguf"]);
-    assert_eq!(project.ask("set the volume")["answer"], first.json()["answer"]);
+    assert_eq!(project.ask("set the volume loud or quiet")["answer"], first.json()["answer"]);
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn a_gguf_file_of_ones_own_is_used_and_a_bad_one_is_named() {
         [(&whole[..], "✓ volume"), (&whole[..whole.len() / 2], "it ends before"), (b"<html>", "not a whole GGUF file")]
     {
         project.write("我的 model.gguf", bytes);
-        assert_has!(project.command(&["ask", "set the volume"]).stderr, told);
+        assert_has!(project.command(&["ask", "set the volume loud or quiet"]).stderr, told);
     }
     for (keys, told) in
         [("embedded = 'smol'", "must be a .gguf file"), ("embedded = 'a/b'\nname = 'c'", "`name` is for a server")]

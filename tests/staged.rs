@@ -52,6 +52,8 @@ fn what_a_model_makes_up_never_reaches_a_skill() {
             r#"{"text": "Garden party", "file": "garden.txt"}"#,
             json!([{"text": "Garden party"}]),
         ),
+        ("Convert 5 miles to a unit of length", r#"{"value": 5, "from_unit": "mile", "to_unit": "miles"}"#, json!([])),
+        ("Delete the file plan.txt", r#"{"path": "plan.txt"}"#, json!([])),
         ("Get the current time and date", r#"{"place": "Lisbon"}"#, json!([{}])),
         ("Calculate an expression: 20 times the rate", r#"{"expression": "20 * 0.88"}"#, json!([])),
         (
@@ -102,4 +104,34 @@ fn a_setback_moves_to_the_next_skill_within_the_limit_and_never_to_a_write() {
     assert_eq!(json!([turn["selection"]["chosen"], turn["answer"]]), json!([["a_weather", "c_weather"], "Rain."]));
     project.configure("tools = 'staged'\n[agent]\nmax_reselections = 0");
     assert_has!(turns(&project, "weather forecast for Oslo")[0]["answer"], "a_weather did not succeed");
+}
+
+#[test]
+fn a_nested_value_or_a_choice_that_was_never_given_is_asked_for() {
+    let project = starters(&[r#"{"speed": "express", "to": {"city": "Berlin", "zip": "10115"}}"#]);
+    let to = "{type: object, required: [city, zip], properties: {city: {type: string}, zip: {type: string}}}";
+    let parameters =
+        format!("{{type: object, required: [speed, to], properties: {{speed: {{enum: [slow, express]}}, to: {to}}}}}");
+    project.python(
+        "ship",
+        &format!("description: Use to ship a parcel.\nparameters: {parameters}"),
+        "def run(speed, to): pass",
+    );
+    assert_has!(project.ask("ship a parcel to Berlin")["answer"], "`speed` (slow, express)", "`to.zip`");
+}
+
+#[test]
+fn that_means_the_last_result_and_a_short_request_is_not_written_down() {
+    let sums = [r#"{"expression": "17 * 23"}"#, "391.", r#"{"expression": "391 / 17"}"#, "23."];
+    let project =
+        starters(&[&sums[..], &[r#"{"text": "buy milk"}"#, "Saved.", r#"{"path": "notes.md"}"#, "Milk."]].concat());
+    let turns =
+        turns(&project, "Calculate 17 * 23\nCalculate that divided by 17\nSave a note: buy milk\nRead notes.md\n");
+    assert!(
+        project.model.requests().iter().any(|request| request.texts("user").contains(&"Calculate 391 divided by 17"))
+    );
+    assert_eq!(
+        (params(&turns[1]), params(&turns[3])),
+        (json!([{"expression": "391 / 17"}]), json!([{"path": "notes.md"}]))
+    );
 }

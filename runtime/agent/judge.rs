@@ -11,7 +11,7 @@ use crate::router::words;
 use crate::template::{Prompt, TemplateError};
 
 /// The router is sure from this confidence up.
-const SURE: f32 = 0.9;
+pub const SURE: f32 = 0.9;
 /// A skill with less than this share of the router's belief is one that it disagrees with.
 const PLAUSIBLE: f32 = 0.03;
 const ALTERNATIVES: usize = 2;

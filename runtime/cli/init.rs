@@ -28,7 +28,7 @@ pub async fn run(args: Args, config: Option<PathBuf>, json: bool) -> Outcome {
         Stream::Out.print(done.created.iter().map(|path| line(GOOD, "created  ", path)));
         Stream::Out.print(done.kept.iter().map(|path| line(DIM, "kept     ", path)));
     }
-    print_notice("Name a model in config.toml, then run `skilldeck` there to chat. `skilldeck eval` needs no model.");
+    print_notice("Run `skilldeck` there to chat. `skilldeck eval` needs no model.");
     if !wants_job && !has_job {
         print_notice("`skilldeck init --github-actions` adds a GitHub Actions job that runs the evals.");
     }

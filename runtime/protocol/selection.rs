@@ -41,6 +41,9 @@ pub struct Selection {
     pub route: Route,
     /// The skill that the model was pointed to, because the router was sure.
     pub hint: Option<String>,
+    /// In a staged turn: the request was taken to change the last turn's call.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub follows_up: bool,
     /// What a staged model took the request to need, when the router was unsure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub second_opinion: Option<String>,

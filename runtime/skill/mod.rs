@@ -22,6 +22,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use schema::Schema;
+pub(crate) use schema::is_required;
 pub use script::{Entry, Function, Language};
 
 use crate::protocol::text::quoted_list;

@@ -3,7 +3,7 @@
 use super::confirm::{person_is_present, prompt};
 use super::{ACCENT, BOLD, Line, PLAIN, Stream, print_error, print_notice};
 use crate::app::{Error, NewEndpoint, Runtime};
-use crate::config::Paths;
+use crate::config::{Paths, parse_base_url};
 use crate::protocol::Download;
 use crate::protocol::text::size;
 
@@ -52,6 +52,7 @@ pub async fn settle(runtime: &Runtime, alias: &str) -> Result<bool, Error> {
             None | Some("n" | "no" | "q") => return Ok(false),
             Some(other) => {
                 let Some(preset) = other.parse().ok().and_then(|key: usize| presets.get(key.checked_sub(1)?)) else {
+                    print_error(format!("`{other}` is not one of the choices"));
                     continue;
                 };
                 let Some(endpoint) = ask_for_endpoint(preset, runtime).await else { continue };
@@ -82,7 +83,7 @@ fn describe(Download { model, from, bytes, kept_bytes, folder }: &Download) -> S
     )
 }
 
-/// `None` after Ctrl-D.
+/// `None` after Ctrl-D, or an address that is none.
 async fn ask_for_endpoint(preset: &Preset, runtime: &Runtime) -> Option<NewEndpoint> {
     let ask = async |what: &str, usual: &str| {
         let question = if usual.is_empty() { format!("{what}:") } else { format!("{what} [{usual}]:") };
@@ -92,6 +93,7 @@ async fn ask_for_endpoint(preset: &Preset, runtime: &Runtime) -> Option<NewEndpo
         hosted if hosted.starts_with("https:") => hosted.to_owned(),
         usual => ask("Address, usually ending in /v1", usual).await?,
     };
+    parse_base_url(&base_url).map_err(|fault| print_error(format!("the address {fault}"))).ok()?;
     let name = Some(ask("Model name", preset.model).await?).filter(|name| !name.is_empty());
     let key = match preset.key_variable {
         // A key that is already set was not set for an address that has only now been typed.

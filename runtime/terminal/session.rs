@@ -34,7 +34,7 @@ impl Session {
         let context = self.context(&screen);
         let settled = context.cancel.run_until_cancelled(first_run::settle(&self.runtime, alias));
         attend(&screen, &context, settled).await.unwrap_or_else(|| {
-            print_notice("\nCancelled. A download goes on from where it stopped.");
+            print_notice("\nCancelled. Whatever was downloaded is kept for next time.");
             Ok(false)
         })
     }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::arguments::spaced;
+use super::deeds;
 use crate::agent::{Halt, Run, trim};
 use crate::model::Reply;
 use crate::protocol::text::prefix_within_tokens;
@@ -25,7 +26,10 @@ impl Run<'_> {
             }
             (result, _) if self.is_unreadable() => self.say(json!({"kind": "english_only", "result": result})),
             (Some(result), _) => self.put_into_words(&result).await,
-            (None, None) => self.chat().await,
+            (None, None) => match deeds::asked_in(&self.turn.request) {
+                Some(deed) => self.say(json!({"kind": "cannot", "deed": deed})),
+                None => self.chat().await,
+            },
         }
     }
 
@@ -45,7 +49,9 @@ impl Run<'_> {
         let result = serde_json::from_str(result).map_or_else(|_| result.to_owned(), |json| spaced(&json));
         let kept = prefix_within_tokens(&result, RESULT_TOKENS);
         let cut = if kept.len() < result.len() { trim::CUT_MARK } else { "" };
-        let values = json!({"request": self.turn.request, "result": format!("{kept}{cut}")});
+        let call = self.turn.calls.last().filter(|_| self.turn.selection.follows_up);
+        let call = call.map(|call| format!("{}: {}", words::split_name(&call.skill), spaced(&call.params)));
+        let values = json!({"request": self.turn.request, "call": call, "result": format!("{kept}{cut}")});
         let question = Message::user(self.agent.prompts.render(Prompt::StagedResult, values)?);
         self.ask_briefly(Prompt::StagedAnswer, json!({"persona": self.agent.persona}), vec![question], None).await
     }

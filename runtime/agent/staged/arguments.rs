@@ -51,8 +51,8 @@ impl Run<'_> {
             false => ModelError::Unusable(format!("the arguments for {} are not a JSON object: {error}", skill.name)),
         })?;
 
-        arguments.retain(|name, value| source.gives(name, value));
-        let missing = skill.parameters.lacking_in(&arguments).map(str::to_owned).collect();
+        source.keep_given(skill.parameters.json(), &mut arguments);
+        let missing = skill.parameters.lacking_in(&arguments);
         Ok(Filled { arguments, missing, was_only_named: only_names(&self.turn.request, skill) })
     }
 }

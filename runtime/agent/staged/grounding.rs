@@ -4,8 +4,9 @@
 use serde_json::{Value, json};
 
 use super::numbers;
+use crate::protocol::Object;
 use crate::router::words;
-use crate::skill::Skill;
+use crate::skill::{Skill, is_required};
 
 /// Words that agree this far are forms of one word.
 const STEM_LETTERS: usize = 4;
@@ -32,22 +33,33 @@ impl<'a> Source<'a> {
         self.numbers.extend(numbers::in_text(text));
     }
 
-    pub fn gives(&self, name: &str, value: &Value) -> bool {
-        let parameters = &self.skill.parameters;
-        let property = &parameters.json()["properties"][name];
-        match value {
-            // A choice among the author's values is a reading of the request, and cannot be made up.
-            Value::Bool(_) | Value::String(_)
-                if parameters.requires(name) && (value.is_boolean() || property["enum"].is_array()) =>
-            {
-                true
+    /// Drops from `fields`, an object of `schema`, whatever the user did not give.
+    pub fn keep_given(&self, schema: &Value, fields: &mut Object) {
+        let mut taken: Vec<String> = Vec::new();
+        fields.retain(|name, value| {
+            let (property, is_required) = (&schema["properties"][name], is_required(schema, name));
+            match value {
+                Value::Object(inner) if property["properties"].is_object() => {
+                    self.keep_given(property, inner);
+                    !inner.is_empty()
+                }
+                _ if property["enum"].as_array().is_some_and(|choices| choices.len() == 1) => true,
+                Value::Bool(_) => is_required || self.mentions(&words::split_name(name)),
+                // "How many feet in a mile" gives a 1.
+                Value::Number(number) if is_required && number.as_f64() == Some(1.0) => true,
+                Value::String(text) => self.mentions_value(text, name) && self.takes(text, &mut taken),
+                other => self.holds(other),
             }
-            Value::Bool(_) => self.mentions(&words::split_name(name)),
-            // "How many feet in a mile" gives a 1.
-            Value::Number(number) if parameters.requires(name) && number.as_f64() == Some(1.0) => true,
-            Value::String(text) => self.mentions_value(text, name),
-            other => self.holds(other),
-        }
+        });
+    }
+
+    /// A word that was said once fills one parameter: "convert 5 miles" is not from miles to miles.
+    fn takes(&self, text: &str, taken: &mut Vec<String>) -> bool {
+        let [word] = &words::all(text)[..] else { return true };
+        let is_same = |other: &&String| words::terms(other) == words::terms(word);
+        let is_free = taken.iter().filter(is_same).count() < self.words.iter().filter(is_same).count().max(1);
+        taken.push(word.clone());
+        is_free || words::terms(word).is_empty()
     }
 
     fn holds(&self, value: &Value) -> bool {

@@ -5,16 +5,18 @@
 mod answer;
 mod arguments;
 mod choice;
+mod deeds;
 mod follow_up;
 mod grounding;
 mod numbers;
 
 use serde_json::{Value, json};
 
+use super::judge::SURE;
 use super::{Halt, Run};
 use crate::model::{ChatRequest, ModelError, Reply};
 use crate::protocol::text::quoted_list;
-use crate::protocol::{Doubt, Message, Reselection, Selection, ToolCall};
+use crate::protocol::{Doubt, Message, Reselection, Selection, SideEffect, ToolCall};
 use crate::skill::Skill;
 use crate::template::Prompt;
 use arguments::Filled;
@@ -34,7 +36,10 @@ impl Run<'_> {
             if let Some(reply) = self.follow_up(earlier.as_ref()).await? {
                 return Ok(reply);
             }
-            self.untried = Some(self.choices().await?);
+            let (mut choices, selector) = (self.choices().await?, self.agent.selector);
+            let deed = deeds::asked_in(&self.turn.request);
+            choices.retain(|&at| deed.is_none_or(|deed| deeds::may_be_done_by(&selector.version(at).skill, deed)));
+            self.untried = Some(choices);
         }
         let earlier = earlier.as_ref().filter(|earlier| !earlier.is_waiting());
         let mut first_lacking: Option<(usize, Filled)> = None;
@@ -80,21 +85,32 @@ impl Run<'_> {
 
     /// The last turn's skill again, if the request changes one of its values.
     async fn follow_up(&mut self, earlier: Option<&Earlier>) -> Result<Option<Reply>, Halt> {
-        let may_follow = |earlier: &&Earlier| {
-            !self.offer.ranking.needs_no_skill
-                && earlier.is_continued_by(&self.turn.request)
-                && self.sure_skill().is_none_or(|at| at == earlier.at)
-        };
-        let Some(earlier) = earlier.filter(may_follow) else { return Ok(None) };
-        let filled = self.fill(Candidate { at: earlier.at, earlier: Some(earlier) }).await?;
+        let Some(earlier) = earlier.filter(|earlier| self.may_follow(earlier)) else { return Ok(None) };
+        let mut filled = self.fill(Candidate { at: earlier.at, earlier: Some(earlier) }).await?;
         if !earlier.is_changed_by(&filled.arguments) {
             return Ok(None);
         }
+        earlier.complete(&mut filled);
+        self.turn.selection.follows_up = true;
         self.untried = Some(self.alternatives().filter(|&at| at != earlier.at).collect());
         if !filled.missing.is_empty() {
             self.turn.selection.chosen.push(self.agent.selector.name(earlier.at).to_owned());
         }
         self.call_or_ask(earlier.at, filled).map(Some)
+    }
+
+    fn may_follow(&self, earlier: &Earlier) -> bool {
+        let (ranking, request) = (&self.offer.ranking, &self.turn.request);
+        let has_rival = |confidence: f32| ranking.first() != Some(earlier.at) && ranking.confidence >= confidence;
+        // Any text at all can be written down, so mere shortness does not send a request to a write.
+        let only_reads = self.agent.selector.version(earlier.at).skill.side_effect() == SideEffect::Readonly;
+        let is_bare_value = follow_up::is_fragment(request)
+            && only_reads
+            && !has_rival(choice::LIKELY)
+            && deeds::asked_in(request).is_none();
+        !ranking.needs_no_skill
+            && !has_rival(SURE)
+            && (earlier.is_waiting() || follow_up::carries_on(request) || is_bare_value)
     }
 
     /// Whether the model, if it was asked, names skill `at` too, or the router would go on without it.
@@ -139,8 +155,11 @@ impl Run<'_> {
             return Ok(reply);
         }
         self.turn.messages.extend([reply.to_message(), result]);
-        let properties = &selector.version(at).skill.parameters.json()["properties"];
-        let describe = |name: &String| json!({"name": name, "description": properties[name]["description"].as_str()});
+        let describe = |path: &String| {
+            let schema = selector.version(at).skill.parameters.json();
+            let property = path.split('.').fold(schema, |schema, name| &schema["properties"][name]);
+            json!({"name": path, "description": property["description"].as_str(), "choices": property["enum"].as_array()})
+        };
         self.say(json!({"kind": "missing", "skill": selector.name(at), "missing": Vec::from_iter(missing.iter().map(describe))}))
     }
 

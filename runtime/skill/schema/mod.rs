@@ -57,12 +57,9 @@ impl Schema {
         is_required(&self.json, name)
     }
 
-    /// The required parameters that have no default and are not `given`.
-    pub(crate) fn lacking_in<'a>(&'a self, given: &'a Object) -> impl Iterator<Item = &'a str> {
-        let is_lacking = |(name, property): &(&str, &Value)| {
-            self.requires(name) && !given.contains_key(*name) && property.get("default").is_none()
-        };
-        self.properties().filter(is_lacking).map(|(name, _)| name)
+    /// The required values that have no default and are not `given`; a nested one as `address.zip`.
+    pub(crate) fn lacking_in(&self, given: &Object) -> Vec<String> {
+        lacking(&self.json, given)
     }
 
     pub(crate) fn compile(&self) -> Result<(), String> {
@@ -177,7 +174,16 @@ impl Schema {
     }
 }
 
-fn is_required(schema: &Value, name: &str) -> bool {
+fn lacking(schema: &Value, given: &Object) -> Vec<String> {
+    let of_property = |(name, property): (&String, &Value)| match given.get(name) {
+        Some(Value::Object(inner)) => lacking(property, inner).iter().map(|path| format!("{name}.{path}")).collect(),
+        None if is_required(schema, name) && property.get("default").is_none() => vec![name.clone()],
+        _ => Vec::new(),
+    };
+    schema["properties"].as_object().into_iter().flatten().flat_map(of_property).collect()
+}
+
+pub(crate) fn is_required(schema: &Value, name: &str) -> bool {
     schema["required"].as_array().is_some_and(|names| names.iter().any(|required| required == name))
 }
 

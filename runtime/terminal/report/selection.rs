@@ -50,6 +50,7 @@ pub fn trace(turn: &Turn) -> Vec<Line> {
         ("ranked", or_none(ranked.collect())),
         ("router", Some(confidence(&selection.route))),
         ("no embedder", selection.route.fallback.as_ref().map(|reason| Line::new(CAUTION, reason))),
+        ("read as", selection.follows_up.then(|| Line::new(PLAIN, "a follow-up to the last call"))),
         ("hinted", selection.hint.as_ref().map(|skill| Line::new(PLAIN, skill))),
         ("opinion", selection.second_opinion.as_ref().map(|skill| Line::new(PLAIN, format!("the model said {skill}")))),
         ("chosen", or_none(selection.chosen.clone())),
