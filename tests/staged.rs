@@ -135,3 +135,12 @@ fn that_means_the_last_result_and_a_short_request_is_not_written_down() {
         (json!([{"expression": "391 / 17"}]), json!([{"path": "notes.md"}]))
     );
 }
+
+#[test]
+fn an_answer_with_a_figure_that_is_not_in_the_result_gives_way_to_the_result() {
+    for (said, stands) in [("About 3,333.33.", true), ("It is 3383.5.", false)] {
+        let turn = starters(&[r#"{"expression": "10000 / 3"}"#, said]).ask("Calculate 10000 / 3");
+        assert_eq!(turn["answer"] == said, stands);
+        assert_has!(turn["answer"], "333.33");
+    }
+}

@@ -14,6 +14,7 @@ pub(crate) mod words;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use rayon::prelude::*;
 use tokio::sync::OnceCell;
 
@@ -149,6 +150,13 @@ impl Router {
             }
             None => words::is_foreign(request) == words::is_foreign(result),
         }
+    }
+
+    /// The largest cosine between `request` and any of `others`; 0 with no embedder.
+    pub async fn likeness(&self, request: &str, others: &[&str]) -> f32 {
+        let Ok(Some(dense)) = self.dense(self.foreign || words::is_foreign(clip(request))).await else { return 0.0 };
+        let cosines = join_all(others.iter().map(|other| dense.cosine(clip(request), other))).await;
+        cosines.into_iter().flatten().fold(0.0, f32::max)
     }
 
     /// Pairs of skills that the router can hardly tell apart, and why the embedder was not used, if it was not.

@@ -21,6 +21,8 @@ pub struct Ranking {
     pub abstains: bool,
     /// It is small talk, or like a request that a person said needs no skill.
     pub needs_no_skill: bool,
+    /// The cosine to the first skill's nearest text.
+    pub nearest: f32,
     pub embedder: String,
     pub fallback: Option<String>,
     /// The sum of the other skills' odds against the first's.
@@ -43,8 +45,9 @@ impl Ranking {
             ranking.rivalry = others.iter().map(|(_, score)| (score - best).exp()).sum();
             // "No skill" is a rival too, with a score of 0.
             let log_odds = (-(ranking.rivalry + LEAST_RIVALRY).ln()).min(best.max(0.0));
-            let nearest = dense.map_or(0.0, |dense| dense.nearest[*first]);
-            ranking.features = [1.0, *best, log_odds, profiles[*first].richness(), (order.len() as f32).ln(), nearest];
+            ranking.nearest = dense.map_or(0.0, |dense| dense.nearest[*first]);
+            ranking.features =
+                [1.0, *best, log_odds, profiles[*first].richness(), (order.len() as f32).ln(), ranking.nearest];
         }
         Self { order, ..ranking }
     }

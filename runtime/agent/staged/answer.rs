@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::arguments::spaced;
-use super::deeds;
+use super::{deeds, numbers};
 use crate::agent::{Halt, Run, trim};
 use crate::model::Reply;
 use crate::protocol::text::prefix_within_tokens;
@@ -53,7 +53,15 @@ impl Run<'_> {
         let call = call.map(|call| format!("{}: {}", words::split_name(&call.skill), spaced(&call.params)));
         let values = json!({"request": self.turn.request, "call": call, "result": format!("{kept}{cut}")});
         let question = Message::user(self.agent.prompts.render(Prompt::StagedResult, values)?);
-        self.ask_briefly(Prompt::StagedAnswer, json!({"persona": self.agent.persona}), vec![question], None).await
+        let given = numbers::in_text(question.text());
+        let reply = self
+            .ask_briefly(Prompt::StagedAnswer, json!({"persona": self.agent.persona}), vec![question], None)
+            .await?;
+        if numbers::are_among(&reply.text, &given) {
+            return Ok(reply);
+        }
+        (self.events)(Event::Withdrawn);
+        self.say(json!({"kind": "raw", "result": format!("{kept}{cut}")}))
     }
 
     /// With tools in its prompt a small model refuses even a greeting, so this has none, and no past calls.

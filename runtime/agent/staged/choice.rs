@@ -11,17 +11,20 @@ use crate::router::{Ranking, words};
 use crate::template::Prompt;
 
 const NO_SKILL: &str = "chat";
-/// Requests that show the model what needs no skill, unless this catalogue has one for them.
-const TALK: [&str; 6] = [
+/// Requests that need no skill, unless this catalogue has one for them.
+const TALK: [&str; 7] = [
     "Who painted the Mona Lisa?",
     "What's the weather like in Lyon?",
     "I went swimming yesterday",
     "Order me a pizza",
     "Explain how a fridge works",
     "How deep is the Pacific?",
+    "Is rain forecast for tomorrow?",
 ];
 /// Outside this range of the router's belief that a skill is needed, the model is not asked.
 const UNSURE: std::ops::Range<f32> = 0.05..0.9;
+/// A request this like one of [`TALK`], and less like its skill, needs no skill either.
+const LIKE_TALK: f32 = 0.45;
 pub const LIKELY: f32 = 0.6;
 /// Below this the router's first choice gives way to the model's, if that is on the shortlist.
 const LITTLE_CONFIDENCE: f32 = 0.3;
@@ -37,6 +40,11 @@ impl Run<'_> {
         if !UNSURE.contains(&in_scope) || self.is_unreadable() {
             return Ok(routed);
         }
+        if self.agent.selector.router.likeness(&self.turn.request, self.talk().await).await
+            > ranking.nearest.max(LIKE_TALK)
+        {
+            return Ok(Vec::new());
+        }
         let (label, certainty) = self.label().await?;
         let name = label.map_or("no skill", |at| self.agent.selector.name(at));
         self.turn.selection.second_opinion = Some(name.to_owned());
@@ -48,6 +56,18 @@ impl Run<'_> {
         } else {
             routed
         })
+    }
+
+    async fn talk(&self) -> &[&'static str] {
+        let selector = self.agent.selector;
+        let find = async || {
+            let mut talk = Vec::new();
+            for request in TALK {
+                talk.extend((selector.router.rank(request).await.in_scope < LIKELY).then_some(request));
+            }
+            talk
+        };
+        selector.talk.get_or_init(find).await
     }
 
     fn shortlist(&self) -> Vec<usize> {
@@ -70,16 +90,9 @@ impl Run<'_> {
             skill
         };
         let skills: Vec<Value> = listed.iter().map(describe).collect();
-        let talk = selector.talk.get_or_init(async || {
-            let mut talk = Vec::new();
-            for request in TALK {
-                talk.extend((selector.router.rank(request).await.in_scope < LIKELY).then_some(request));
-            }
-            talk
-        });
         let no_skill = if selector.find(NO_SKILL).is_some() { "no skill" } else { NO_SKILL };
         let labels: Vec<&str> = listed.iter().map(|&at| &*selector.tool(at).name).chain([no_skill]).collect();
-        let values = json!({"skills": skills, "talk": talk.await, "no_skill": no_skill});
+        let values = json!({"skills": skills, "talk": self.talk().await, "no_skill": no_skill});
         let request = vec![Message::user(&self.turn.request)];
         let schema = json!({"type": "object", "properties": {"tool": {"enum": labels}}, "required": ["tool"], "additionalProperties": false});
         let reply = self.ask_briefly(Prompt::StagedChoice, values, request, Some(&schema)).await?;

@@ -18,11 +18,11 @@ pub fn asked_in(request: &str) -> Option<&'static str> {
     DEEDS.into_iter().find(|deed| *deed == verb)
 }
 
-/// A write is put to the user before it runs, so it may go by any name.
-pub fn may_be_done_by(skill: &Skill, deed: &str) -> bool {
+/// A write is put to the user before it runs, so one that `is_likely` may go by any name.
+pub fn may_be_done_by(skill: &Skill, deed: &str, is_likely: bool) -> bool {
     let examples = skill.examples.iter().map(|example| example.request.clone());
     let mut texts = examples.chain([words::split_name(&skill.name), skill.description.clone()]);
     let deed = words::terms(deed);
-    skill.side_effect() > SideEffect::Readonly
+    (is_likely && skill.side_effect() > SideEffect::Readonly)
         || texts.any(|text| words::terms(&text).iter().any(|term| deed.contains(term)))
 }

@@ -72,11 +72,6 @@ impl Earlier {
         self.result.is_none()
     }
 
-    /// Whether `request` depends on this turn in any way.
-    pub fn leads_to(&self, request: &str) -> bool {
-        self.is_waiting() || carries_on(request) || is_fragment(request) || pointer_in(request).is_some()
-    }
-
     /// A request that changes no value was about something else.
     pub fn is_changed_by(&self, arguments: &Object) -> bool {
         arguments.iter().any(|(name, value)| self.arguments.get(name) != Some(value))
@@ -110,6 +105,10 @@ impl Earlier {
     fn joined_with(&self, reply: &str) -> String {
         format!("{}: {reply}", self.request.trim_end_matches(['.', '?', '!', '。', '？']))
     }
+}
+
+pub fn refers_back(request: &str) -> bool {
+    carries_on(request) || pointer_in(request).is_some()
 }
 
 pub fn carries_on(request: &str) -> bool {

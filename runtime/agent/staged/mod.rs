@@ -30,18 +30,22 @@ struct Candidate<'e> {
 
 impl Run<'_> {
     pub(super) async fn ask_in_stages(&mut self) -> Result<Reply, Halt> {
-        let earlier =
-            Earlier::of(self.history, self.agent.selector).filter(|earlier| earlier.leads_to(&self.turn.request));
+        let earlier = Earlier::of(self.history, self.agent.selector);
         if self.untried.is_none() {
             if let Some(reply) = self.follow_up(earlier.as_ref()).await? {
                 return Ok(reply);
             }
-            let (mut choices, selector) = (self.choices().await?, self.agent.selector);
-            let deed = deeds::asked_in(&self.turn.request);
-            choices.retain(|&at| deed.is_none_or(|deed| deeds::may_be_done_by(&selector.version(at).skill, deed)));
+            let mut choices = self.choices().await?;
+            if let Some(deed) = deeds::asked_in(&self.turn.request) {
+                let is_likely = self.offer.ranking.confidence >= choice::LIKELY;
+                let may_do =
+                    |&at: &usize| deeds::may_be_done_by(&self.agent.selector.version(at).skill, deed, is_likely);
+                choices.truncate(choices.iter().take_while(|at| may_do(at)).count());
+            }
             self.untried = Some(choices);
         }
-        let earlier = earlier.as_ref().filter(|earlier| !earlier.is_waiting());
+        let earlier =
+            earlier.as_ref().filter(|earlier| !earlier.is_waiting() && follow_up::refers_back(&self.turn.request));
         let mut first_lacking: Option<(usize, Filled)> = None;
         while let Some(at) = self.next_choice() {
             let filled = self.fill(Candidate { at, earlier }).await?;
@@ -106,6 +110,7 @@ impl Run<'_> {
         let only_reads = self.agent.selector.version(earlier.at).skill.side_effect() == SideEffect::Readonly;
         let is_bare_value = follow_up::is_fragment(request)
             && only_reads
+            && self.sure_skill().is_none()
             && !has_rival(choice::LIKELY)
             && deeds::asked_in(request).is_none();
         !ranking.needs_no_skill

@@ -56,6 +56,19 @@ pub fn in_text(text: &str) -> Vec<f64> {
     numbers
 }
 
+/// Whether each figure of `text` is one of `given`, perhaps rounded. A small whole one may be a count or a date.
+pub fn are_among(text: &str, given: &[f64]) -> bool {
+    const SMALL: f64 = 31.0;
+    let rounds_to = |number: f64, figure: f64| {
+        (0..12).map(|places| 10_f64.powi(places)).any(|scale| (number * scale).round() / scale == figure)
+    };
+    let is_given = |figure: f64| {
+        (figure.fract() == 0.0 && figure <= SMALL) || given.iter().any(|&number| rounds_to(number, figure))
+    };
+    // A comma may group thousands or part a list.
+    ["", " "].iter().any(|comma| figures(&text.replace(',', comma)).all(is_given))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

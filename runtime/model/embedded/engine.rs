@@ -18,8 +18,8 @@ use crate::model::math::exp;
 use crate::model::{ModelError, Reply};
 use crate::protocol::Usage;
 
-/// All that is kept of prompts, the one in hand included.
-const MEMORY_BYTES: usize = 1 << 30;
+/// All that is kept of prompts, the one in hand included. Those of the starter skills fit.
+const MEMORY_BYTES: usize = 1_250_000_000;
 /// A prompt is read this many tokens at a time, and a cancel is noticed in between.
 const BATCH_TOKENS: usize = 48;
 /// One token waits on the weights coming from memory, so a pass over this many takes hardly longer.
@@ -80,7 +80,7 @@ impl Engine {
         let limit = job.context_tokens.min(prompt.len().saturating_add(job.max_tokens));
         let matcher = job.schema.as_ref().map(|schema| self.matcher(schema)).transpose()?;
         let system = &job.dialogue[0].1;
-        let mut memory = self.recall(system, &prompt, limit);
+        let mut memory = self.recall(system, &prompt);
         let mut draft = Draft {
             vocabulary: &self.vocabulary,
             start: prompt.len(),
@@ -117,12 +117,12 @@ impl Engine {
     }
 
     /// What was last read under this system prompt, as far as `prompt` starts the same way.
-    fn recall(&mut self, system: &str, prompt: &[u32], limit: usize) -> Memory {
+    fn recall(&mut self, system: &str, prompt: &[u32]) -> Memory {
         let known = self.memories.iter().position(|(known, _)| known == system);
         let mut memory = known.and_then(|at| self.memories.remove(at)).map(|(_, memory)| memory).unwrap_or_default();
         let shared = memory.tokens().iter().zip(prompt).take_while(|(a, b)| a == b).count();
         memory.rewind(shared.min(prompt.len() - 1));
-        let room = MEMORY_BYTES.saturating_sub(memory.bytes().max(limit * self.network.bytes_per_token()));
+        let room = MEMORY_BYTES.saturating_sub(memory.bytes().max(prompt.len() * self.network.bytes_per_token()));
         while self.memories.iter().map(|(_, memory)| memory.bytes()).sum::<usize>() > room {
             self.memories.pop_front();
         }
