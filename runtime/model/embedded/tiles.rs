@@ -158,7 +158,6 @@ fn multiply(tiles: &[Tile], inputs: &[Input], outputs: &mut [&mut [f32]]) {
 
 /// Eight rows times `N` tokens.
 #[target_feature(enable = "avx2,fma")]
-#[expect(clippy::needless_range_loop, reason = "one index picks a token's registers from several arrays")]
 fn dot<const N: usize>(tiles: &[Tile], inputs: &[Input]) -> [__m256; N] {
     let (nibble, zero) = (_mm256_set1_epi8(15), _mm256_setzero_si256());
     // Unrolled, the loop over these would run out of registers.
