@@ -24,7 +24,7 @@ from typing import Any
 
 DATA = Path(__file__).resolve().parent.parent / "benches" / "embedded"
 WITHOUT_SERVER = {name: value for name, value in os.environ.items() if not name.startswith("OPENAI_")}
-TIMED_TURNS = 18
+TIMED_TURNS = 16
 
 
 def skilldeck(project: Path, *words: str, lines: str = "", served: bool = False) -> list[Any]:
@@ -69,7 +69,9 @@ def speed(project: Path) -> None:
     prompts = [outcome["prompt"] for outcome in outcomes if outcome["expect"]]
     timed = random.Random(0).sample(prompts, TIMED_TURNS)
     # Others warm each model up: one for each skill, and for the server one to read its tools.
-    warm_ups = list({o["expect"][0]: o["prompt"] for o in outcomes if o["expect"] and o["prompt"] not in timed}.values())
+    warm_ups = list(
+        {o["expect"][0]: o["prompt"] for o in outcomes if o["expect"] and o["prompt"] not in timed}.values()
+    )
     turns = {}
     for served, first in ((False, warm_ups), (True, warm_ups[:1])):
         lines = "".join(f"{prompt}\n/clear\n" for prompt in first + timed)

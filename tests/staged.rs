@@ -144,3 +144,12 @@ fn an_answer_with_a_figure_that_is_not_in_the_result_gives_way_to_the_result() {
         assert_has!(turn["answer"], "333.33");
     }
 }
+
+#[test]
+fn arguments_that_run_on_are_asked_for_and_do_not_fail_the_turn() {
+    let project = starters(&[]);
+    project.model.queue([deltas([json!({"content": r#"{"place": "aaaa"#})], "length")]);
+    let turn = project.ask("Get the current time and date in a city");
+    assert_eq!((params(&turn), &turn["stop"]), (json!([]), &json!("answered")));
+    assert_has!(turn["answer"], "`place`");
+}

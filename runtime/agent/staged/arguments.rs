@@ -44,12 +44,16 @@ impl Run<'_> {
             None => messages.push(Message::user(request)),
         }
         let reply = self.ask_briefly(Prompt::StagedArguments, values, messages, Some(&schema)).await?;
+        if reply.cut_short {
+            // It ran on with nothing to copy, so none of it is taken from the user.
+            let missing = skill.parameters.properties().map(|(name, _)| name.to_owned()).collect();
+            return Ok(Filled { missing, ..Filled::default() });
+        }
         let written =
             reply.calls.into_iter().next().map_or_else(|| serde_json::from_str(&reply.text), |call| Ok(call.arguments));
-        let mut arguments: Object = written.map_err(|error| match reply.cut_short {
-            true => ModelError::Unusable(format!("the arguments for {} ran past its limit of tokens", skill.name)),
-            false => ModelError::Unusable(format!("the arguments for {} are not a JSON object: {error}", skill.name)),
-        })?;
+        let unusable =
+            |error| ModelError::Unusable(format!("the arguments for {} are not a JSON object: {error}", skill.name));
+        let mut arguments: Object = written.map_err(unusable)?;
 
         source.keep_given(skill.parameters.json(), &mut arguments);
         let missing = skill.parameters.lacking_in(&arguments);
