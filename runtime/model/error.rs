@@ -31,8 +31,10 @@ pub enum ModelError {
     #[error(
         "this is too long for the embedded model, at about {size} tokens where {limit} fit; shorten it, or raise `context_tokens` under [model]"
     )]
+    #[cfg(feature = "local")]
     TooLong { size: usize, limit: usize },
     #[error("the embedded model failed: {0}")]
+    #[cfg(feature = "local")]
     Embedded(String),
     #[error("the model's reply cannot be used: {0}")]
     Unusable(String),

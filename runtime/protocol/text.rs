@@ -66,6 +66,7 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 /// `90 MB`, `3.4 GB`
+#[cfg(any(feature = "cli", feature = "local"))]
 pub fn size(bytes: u64) -> String {
     match bytes {
         ..1_000_000_000 => format!("{} MB", bytes.div_ceil(1_000_000)),
