@@ -157,6 +157,7 @@ fn route_with_minilm(project: &Project, args: &[&str]) -> Outcome {
 fn minilm_matches_by_meaning_in_either_language() {
     let project = shop();
     project.configure("[router]");
+    std::fs::remove_dir_all(project.path("skills/freight")).unwrap();
     project.skill("clock", "description: Use for the time and date.\nexamples: [现在悉尼几点, 今天几号，星期几]");
     for (request, embedder) in [
         ("Do I need an umbrella, or will it be sunny?", "all-MiniLM-L6-v2"),
