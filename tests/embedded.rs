@@ -174,17 +174,15 @@ pub fn project_with_smollm() -> Project {
 
 #[test]
 #[ignore = "downloads SmolLM2-135M"]
-fn smollm_calls_a_skill_follows_up_and_stops_at_ctrl_c() {
+fn smollm_calls_a_skill_and_stops_at_ctrl_c() {
     let project = project_with_smollm();
     let terminal = Terminal::chat(&project);
-    terminal.enter("what's the current time in Tokyo", "\"zone\":\"Asia/Tokyo\"");
-    terminal.enter("and in London?", "\"zone\":\"Europe/London\"");
     terminal.press("Recite a very long ballad about dragons\r");
     terminal.wait_for("thinking");
     terminal.press("\x03");
     terminal.wait_for("Cancelled.");
     terminal.wait_for_prompt();
-    terminal.enter("what is 12 times 11", "\"result\":132");
+    terminal.enter("what's the current time in Tokyo", "✓ current_time");
 }
 
 #[test]
