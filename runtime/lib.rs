@@ -29,7 +29,7 @@ mod template;
 
 pub use app::{
     Chat, Draft, Error, EvalMode, EvalOptions, Explanation, Initialised, Log, MAX_REQUEST_BYTES, ModelInfo,
-    NativeSkill, NewEndpoint, Runtime, RuntimeBuilder, Suggestion, WORKFLOW_FILE, init_project, locate_config,
+    NativeSkill, NewEndpoint, Runtime, RuntimeBuilder, Suggestion, Traced, WORKFLOW_FILE, init_project, locate_config,
 };
 pub use protocol::{CallContext, CallRequest, Envelope, Event, SideEffect, Turn};
 pub use registry::{Catalog, Change, Version};

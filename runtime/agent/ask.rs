@@ -84,7 +84,8 @@ impl Run<'_> {
             return Ok(None);
         }
 
-        let request = ChatRequest { system, messages: &messages, tools: &tools, schema: None };
+        let request =
+            ChatRequest { system, messages: &messages, tools: &tools, schema: None, settings: Default::default() };
         // A reply that may yet be withdrawn is held back.
         let sent_back = self.send(request, self.expected_skill().is_none()).await;
         Ok(Some((sent, self.receive(sent_back))))

@@ -149,6 +149,7 @@ impl Run<'_> {
             skill: skill.clone(),
             version: Some(VersionRef::Number(version.number)),
             params: params.clone(),
+            step: None,
         };
         let envelope = self.agent.skills.call(request, self.context).await;
         (self.events)(Event::CallFinished { id: &call.id, envelope: &envelope });

@@ -20,7 +20,7 @@ pub use selector::Selector;
 
 use crate::config::TurnLimits;
 use crate::model::{ChatModel, ModelError, Reply};
-use crate::protocol::{CallContext, CallSkill, Event, Message, Reselection, Stop, ToolCall, Turn};
+use crate::protocol::{CallContext, CallSkill, Event, Message, Reselection, Stop, ToolCall, Turn, milliseconds};
 use crate::router::Ranking;
 use crate::template::{Prompts, TemplateError};
 
@@ -114,7 +114,7 @@ impl<'a> Agent<'a> {
         let ranking = context.cancel.run_until_cancelled(self.selector.router.rank(request)).await.unwrap_or_default();
         ranking.fallback.iter().for_each(|reason| events(Event::WithoutEmbedder(reason)));
         let turn = self.turn_from(ranking, request, history, context, events).await;
-        Turn { started_at, duration_ms: milliseconds_since(clock), ..turn }
+        Turn { started_at, duration_ms: milliseconds(clock.elapsed()), ..turn }
     }
 
     /// For a caller that has ranked the request already.
@@ -172,13 +172,9 @@ impl<'a> Agent<'a> {
             Some(Message::Tool { .. }) => turn.messages.push(Message::assistant(NO_ANSWER)),
             _ => {}
         }
-        turn.duration_ms = milliseconds_since(clock);
+        turn.duration_ms = milliseconds(clock.elapsed());
         turn
     }
-}
-
-fn milliseconds_since(clock: Instant) -> f64 {
-    clock.elapsed().as_micros() as f64 / 1000.0
 }
 
 impl Run<'_> {

@@ -11,7 +11,8 @@ use crate::registry::Version;
 use crate::router::Lessons;
 use crate::skill::inspect::{self, Job};
 use crate::skill::scaffold::{self, Template};
-use crate::skill::{Remark, Run, check, edit};
+use crate::skill::workflow::{Action, Step};
+use crate::skill::{Remark, Run, check, edit, wiring};
 
 impl Runtime {
     /// Writes a new skill into the first skills directory, and returns its name and files. A skill
@@ -91,6 +92,11 @@ impl Runtime {
                 continue;
             }
             problems.extend(check::declaration(skill, path));
+            let called = |step: &Step| match &step.action {
+                Action::Call { target, .. } => catalog.called_by(target).ok().map(|version| &version.skill),
+                _ => None,
+            };
+            problems.extend(wiring::faults(skill, path, called));
             problems.extend(self.unreadiness(version, path));
             if let Run::Function(function) = &skill.run {
                 jobs.push(Job::new(function, path.parent().unwrap_or(path), &self.config().paths.root));
@@ -109,6 +115,8 @@ impl Runtime {
         if only.is_empty() {
             problems.extend(self.agent_faults());
         }
+        let config = &self.config().paths.config;
+        problems.extend(self.sandbox_gaps().map(|gaps| Remark::note(1, gaps).at("", config)));
         problems.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
         Ok(problems)
     }

@@ -9,6 +9,7 @@ use super::{Error, Parts, Runtime, locate_config};
 use crate::config::Config;
 use crate::executor::Executor;
 use crate::gateway::{Gateway, bundled};
+use crate::model::Models;
 use crate::protocol::OnProgress;
 use crate::registry::Registry;
 use crate::router::Embedders;
@@ -75,14 +76,18 @@ impl RuntimeBuilder {
 
         let store = Store::open(&config.paths.state).await?;
         let registry = Arc::new(Registry::open(config.clone(), store.clone(), described).await?);
-        let executor = Executor::new(config.clone(), &store.project_id().await?, handlers);
         let progress = self.progress.unwrap_or_else(|| Arc::new(|_| {}));
+        let prompts = Prompts::new(&config.paths.root);
+        let models = Arc::new(Models::new(&config, prompts.clone(), &progress));
+        let project_id = store.project_id().await?;
+        let executor =
+            Executor::new(config.clone(), &project_id, handlers, models.clone(), prompts.clone(), progress.clone());
         Ok(Runtime(Arc::new(Parts {
             embedders: Arc::new(Embedders::new(config.clone(), progress.clone())),
             progress,
             gateway: Gateway::new(config.clone(), registry.clone(), executor, store.clone()),
-            prompts: Prompts::new(&config.paths.root),
-            models: Default::default(),
+            prompts,
+            models,
             config,
             store,
             registry,

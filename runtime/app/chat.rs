@@ -126,8 +126,15 @@ impl Chat {
         let choices = self.choices(&catalog)?;
         let mut context = CallContext { conversation: Some(self.id), ..context.clone() };
         // What the model is not offered, it cannot reach through a built-in skill either.
-        let reachable: HashSet<String> =
-            choices.offerable.names().filter(|name| context.rights.reach(name)).map(str::to_owned).collect();
+        // A step that is merely not ready stays within reach, so that it fails as that, or is skipped.
+        let steps = choices.offerable.versions().iter().flat_map(|version| version.skill.uses()).map(String::as_str);
+        let reachable: HashSet<String> = choices
+            .offerable
+            .names()
+            .chain(steps)
+            .filter(|name| context.rights.reach(name))
+            .map(str::to_owned)
+            .collect();
         context.rights.skills = Some(Arc::new(reachable));
         let parts = self.runtime.0.clone();
         let agent = Agent {
@@ -171,7 +178,15 @@ impl Chat {
 
     pub(super) fn exclusion(&self, version: &Version) -> Option<(Stage, String)> {
         let unready = || self.runtime.readiness(version).err().map(|reason| (Stage::NotReady, reason));
-        self.scope.exclusion(&version.skill).or_else(unready)
+        let catalog = self.runtime.catalog();
+        let barred_step = || {
+            let steps = version.skill.uses().iter().filter_map(|name| catalog.get(name));
+            let (step, (stage, reason)) = steps
+                .filter_map(|step| Some((step, self.scope.exclusion(&step.skill)?)))
+                .find(|(_, (stage, _))| *stage != Stage::Disabled)?;
+            Some((stage, format!("it calls `{}`, and {reason}", step.skill.name)))
+        };
+        self.scope.exclusion(&version.skill).or_else(barred_step).or_else(unready)
     }
 
     /// What the config alone would tell again later is left out.

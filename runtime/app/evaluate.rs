@@ -3,7 +3,6 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use super::models::unknown_model;
 use super::{Error, Runtime};
 use crate::eval::metrics::Metrics;
 use crate::eval::report::{Report, SuiteReport};
@@ -148,7 +147,7 @@ impl Runtime {
 
     /// An eval never starts a download that nobody has asked for.
     fn replay(&self, alias: &str) -> Result<Replay, Error> {
-        let Some(config) = self.config().models.get(alias) else { return Err(unknown_model(alias, self.config())) };
+        let config = &self.0.models.config(alias).map_err(|error| Error::Invalid(error.to_string()))?;
         let is_absent = self.model_info(alias).is_ok_and(|model| model.is_fallback && model.pending_download.is_some());
         let model = match is_absent {
             true => {

@@ -6,21 +6,20 @@ mod builder;
 mod chat;
 mod evaluate;
 mod feedback;
+mod log;
 mod models;
 mod native;
 mod project;
 mod suggest;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-
-use parking_lot::Mutex;
 
 pub use builder::RuntimeBuilder;
 pub use chat::{Chat, MAX_REQUEST_BYTES};
 pub use evaluate::{EvalMode, EvalOptions};
 pub use feedback::Explanation;
+pub use log::{Log, Traced};
 pub use models::{ModelInfo, NewEndpoint};
 pub use native::NativeSkill;
 pub use project::{Initialised, WORKFLOW_FILE, init_project, locate_config};
@@ -29,9 +28,9 @@ pub use suggest::{Draft, Suggestion};
 use crate::config::{Config, ConfigError};
 use crate::eval::EvalError;
 use crate::gateway::{Gateway, bundled};
-use crate::model::ChatModel;
+use crate::model::Models;
 use crate::protocol::{
-    CallContext, CallRequest, CallSkill, Conversation, Envelope, Execution, ExecutionFilter, OnProgress, VersionInfo,
+    CallContext, CallRequest, CallSkill, Conversation, Envelope, OnProgress, SkillKind, VersionInfo,
 };
 use crate::registry::{Catalog, Change, FolderWatch, Registry, Version};
 use crate::router::Embedders;
@@ -69,13 +68,6 @@ impl Error {
     }
 }
 
-/// What [`Runtime::look_up_log`] found.
-#[derive(Debug)]
-pub enum Log {
-    One(Box<Execution>),
-    Many(Vec<Execution>),
-}
-
 /// One project's skills, records and models. Clones share everything.
 #[derive(Clone)]
 pub struct Runtime(Arc<Parts>);
@@ -88,8 +80,7 @@ struct Parts {
     prompts: Prompts,
     embedders: Arc<Embedders>,
     progress: OnProgress,
-    /// By alias, connected when first used.
-    models: Mutex<HashMap<String, Arc<dyn ChatModel>>>,
+    models: Arc<Models>,
 }
 
 impl Runtime {
@@ -121,6 +112,13 @@ impl Runtime {
         self.0.gateway.readiness(&version.skill)
     }
 
+    /// What this system cannot keep scripts from doing, if the project has any.
+    pub fn sandbox_gaps(&self) -> Option<String> {
+        let has_code =
+            |version: &Arc<Version>| version.skill.kind() == SkillKind::Script || !version.skill.files.is_empty();
+        crate::executor::sandbox_gaps().filter(|_| self.catalog().versions().iter().any(has_code))
+    }
+
     /// Takes in edits, new folders and deletions.
     pub async fn refresh(&self) -> Result<Vec<Change>, Error> {
         Ok(self.0.registry.refresh().await?)
@@ -148,31 +146,6 @@ impl Runtime {
     /// Newest first.
     pub async fn versions(&self, skill: &str) -> Result<Vec<VersionInfo>, Error> {
         Ok(self.0.store.versions(skill).await?)
-    }
-
-    pub async fn executions(&self, filter: ExecutionFilter) -> Result<Vec<Execution>, Error> {
-        Ok(self.0.store.executions(filter).await?)
-    }
-
-    /// The calls of the skill `wanted`, even a deleted one, or else the call whose id ends in it.
-    pub async fn look_up_log(&self, wanted: Option<&str>, filter: ExecutionFilter) -> Result<Log, Error> {
-        let Some(wanted) = wanted else { return self.executions(filter).await.map(Log::Many) };
-        let known = self.skill(wanted).ok().map(|version| version.skill.name.clone());
-        let of_skill = self
-            .executions(ExecutionFilter {
-                skill: Some(known.as_deref().unwrap_or(wanted).to_owned()),
-                ..filter.clone()
-            })
-            .await?;
-        if known.is_some() || !of_skill.is_empty() {
-            return Ok(Log::Many(of_skill));
-        }
-        let mut by_id = self.executions(ExecutionFilter { id: Some(wanted.to_owned()), ..filter }).await?;
-        match by_id.len() {
-            0 => Err(Error::NotFound(format!("`{wanted}` is neither a skill nor the end of an execution's id"))),
-            1 => Ok(Log::One(by_id.remove(0).into())),
-            _ => Ok(Log::Many(by_id)),
-        }
     }
 
     /// The most recently used first.

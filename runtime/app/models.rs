@@ -9,9 +9,8 @@ use std::sync::Arc;
 use super::project::keep_out_of_git;
 use super::{Error, Runtime};
 use crate::config::{Config, DEFAULT_MODEL, Environment, ModelConfig, parse_base_url};
-use crate::model::{ChatModel, ModelError, OpenAiModel};
+use crate::model::{ChatModel, ModelError};
 use crate::protocol::Download;
-use crate::protocol::text::did_you_mean;
 use crate::skill::edit::replace_file;
 
 #[derive(Clone, Debug)]
@@ -74,41 +73,14 @@ impl Runtime {
             text.extend(value.map(|value| format!("{key} = {}\n", toml::Value::String(value))));
         }
         replace_file(&paths.config, &text).map_err(|cause| Error::file(&paths.config, cause))?;
-        let model = self.connect(DEFAULT_MODEL, &Config::load(&paths.config)?)?;
-        self.0.models.lock().insert(DEFAULT_MODEL.to_owned(), model);
-        Ok(())
+        let model = Config::load(&paths.config)?.models.remove(DEFAULT_MODEL);
+        model.into_iter().for_each(|model| self.0.models.replace(DEFAULT_MODEL, model));
+        self.model(DEFAULT_MODEL).map(drop)
     }
 
     pub(super) fn model(&self, alias: &str) -> Result<Arc<dyn ChatModel>, Error> {
-        let mut models = self.0.models.lock();
-        if let Some(model) = models.get(alias) {
-            return Ok(model.clone());
-        }
-        Ok(models.entry(alias.to_owned()).or_insert(self.connect(alias, self.config())?).clone())
+        self.0.models.get(alias).map_err(unusable)
     }
-
-    fn connect(&self, alias: &str, config: &Config) -> Result<Arc<dyn ChatModel>, Error> {
-        match config.models.get(alias) {
-            None => Err(unknown_model(alias, config)),
-            Some(ModelConfig::Endpoint(endpoint)) => {
-                Ok(Arc::new(OpenAiModel::new((**endpoint).clone(), self.0.prompts.clone()).map_err(unusable)?))
-            }
-            #[cfg(feature = "local")]
-            Some(ModelConfig::Embedded(model)) => {
-                Ok(Arc::new(crate::model::EmbeddedModel::new(model, config, self.0.progress.clone())))
-            }
-            #[cfg(not(feature = "local"))]
-            Some(ModelConfig::Embedded(_)) => Err(Error::Invalid(format!(
-                "no server is configured, and this build lacks the `local` feature for an embedded model.\n\n{}",
-                crate::config::ENDPOINT_ADVICE
-            ))),
-        }
-    }
-}
-
-pub(super) fn unknown_model(alias: &str, config: &Config) -> Error {
-    let hint = did_you_mean(alias, config.models.keys().map(String::as_str));
-    Error::Invalid(format!("there is no [models.{alias}] in the config{hint}"))
 }
 
 fn unusable(error: ModelError) -> Error {

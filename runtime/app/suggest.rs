@@ -148,7 +148,8 @@ impl Runtime {
         });
         let failed = |error: &dyn std::fmt::Display| Error::Failed(error.to_string());
         let message = Message::user(self.0.prompts.render(Prompt::Suggest, values).map_err(|error| failed(&error))?);
-        let request = ChatRequest { system: "", messages: &[&message], tools: &[], schema: None };
+        let request =
+            ChatRequest { system: "", messages: &[&message], tools: &[], schema: None, settings: Default::default() };
         let reply = model.complete(request, &mut |_| {}).await.map_err(|error| failed(&error))?;
         // Models like to put a fence or a sentence around JSON.
         let json_from =

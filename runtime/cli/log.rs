@@ -36,7 +36,8 @@ pub async fn run(args: Args, Project { runtime, json }: Project) -> Outcome {
         }
         return Ok(true);
     }
-    let filter = ExecutionFilter { id: None, skill: args.skill, status: args.status, limit: args.limit };
+    let filter =
+        ExecutionFilter { id: None, skill: args.skill, status: args.status, outermost: !json, limit: args.limit };
     match runtime.look_up_log(args.wanted.as_deref(), filter).await? {
         Log::One(execution) if json => Stream::Out.print_json(&execution),
         Log::Many(executions) if json => Stream::Out.print_json(&executions),

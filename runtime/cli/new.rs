@@ -26,6 +26,9 @@ enum Kind {
     #[value(alias = "js")]
     Javascript,
     Command,
+    Http,
+    Prompt,
+    Workflow,
     Instructions,
 }
 
@@ -39,6 +42,9 @@ pub async fn run(args: Args, Project { runtime, json }: Project) -> Outcome {
         (None, Kind::Python) => Template::Python,
         (None, Kind::Javascript) => Template::JavaScript,
         (None, Kind::Command) => Template::Command,
+        (None, Kind::Http) => Template::Http,
+        (None, Kind::Prompt) => Template::Prompt,
+        (None, Kind::Workflow) => Template::Workflow,
         (None, Kind::Instructions) => Template::Instructions,
     };
     let (name, files) = runtime.new_skill(args.name.as_deref(), &template).await?;

@@ -34,7 +34,8 @@ const PASSED_TO_SCRIPTS: &[&str] = &[
 ];
 
 /// Set by the runtime for every script.
-const GIVEN_TO_SCRIPTS: &[&str] = &["SKILL_DIR", "SKILL_DATA_DIR", "SKILL_WORKSPACE", "SKILL_PROCESS"];
+const GIVEN_TO_SCRIPTS: &[&str] =
+    &["SKILL_DIR", "SKILL_DATA_DIR", "SKILL_WORKSPACE", "SKILL_PROCESS", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"];
 
 #[derive(Clone, Default)]
 pub struct Environment {
@@ -75,6 +76,15 @@ impl Environment {
     /// The variables that every script inherits.
     pub fn for_scripts(&self) -> impl Iterator<Item = (&str, &str)> {
         let inherited = self.variables.iter().filter(|(name, _)| is_passed(name));
+        inherited.map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Those, and the settings of pip, uv and npm, such as a mirror.
+    pub fn for_installers(&self) -> impl Iterator<Item = (&str, &str)> {
+        let is_setting = |name: &str| {
+            ["PIP_", "UV_", "NPM_CONFIG_", "XDG_"].iter().any(|start| name.to_ascii_uppercase().starts_with(start))
+        };
+        let inherited = self.variables.iter().filter(move |(name, _)| is_passed(name) || is_setting(name));
         inherited.map(|(name, value)| (name.as_str(), value.as_str()))
     }
 

@@ -20,7 +20,7 @@ pub struct Paths {
     pub workspace: PathBuf,
     /// Suites, corrections, calibration, baselines and cached replies. Committed.
     pub eval: PathBuf,
-    /// Snapshots of versions, sentence vectors and the embedded model. Safe to delete.
+    /// Snapshots of versions, environments, sentence vectors and the embedded model. Safe to delete.
     pub cache: PathBuf,
     /// Holds each skill's `SKILL_DATA_DIR`.
     pub data: PathBuf,
@@ -60,8 +60,8 @@ impl Paths {
         Ok(user_dirs()?.data_dir().join("skilldeck/home"))
     }
 
-    /// A path from the config: relative to the project, or to the user's home after `~/`.
-    pub(super) fn resolve(&self, path: &Path) -> PathBuf {
+    /// A path from the config or a SKILL.md: relative to the project, or to the user's home after `~/`.
+    pub(crate) fn resolve(&self, path: &Path) -> PathBuf {
         let path = match (path.strip_prefix("~"), std::env::home_dir()) {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => self.root.join(path),

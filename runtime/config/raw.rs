@@ -62,6 +62,7 @@ pub struct Model {
     pub temperature: Option<f64>,
     pub timeout: Option<f64>,
     pub retries: Option<u8>,
+    pub concurrency: Option<NonZeroUsize>,
     pub prices: Option<Prices>,
     #[serde(default)]
     pub extra: Object,

@@ -69,7 +69,7 @@ impl Console {
             }
             ("model", alias) => self.model(alias)?,
             ("log", wanted) => {
-                let filter = ExecutionFilter { limit: LISTED, ..ExecutionFilter::default() };
+                let filter = ExecutionFilter { limit: LISTED, outermost: true, ..ExecutionFilter::default() };
                 report::print_log(runtime.look_up_log(Some(wanted).filter(|text| !text.is_empty()), filter).await?);
             }
             ("resume", "list") => Stream::Out.print(report::conversations(&runtime.conversations(LISTED).await?)),

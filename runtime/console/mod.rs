@@ -106,6 +106,7 @@ impl Console {
             Ok(model) => Stream::Err.print(model_lines(&model)),
             Err(error) => print_warning(error),
         }
+        runtime.sandbox_gaps().into_iter().for_each(print_warning);
         Stream::Err.print(report::load_errors(runtime));
         self.chat.unmatched_selectors().into_iter().for_each(print_warning);
         if interactive {

@@ -16,7 +16,7 @@ use crate::agent::{Agent, Offer, Scope, Selector};
 use crate::config::Config;
 use crate::gateway::bundled;
 use crate::protocol::text::did_you_mean;
-use crate::protocol::{CallContext, CallSkill, Correction, Mode, OnProgress, Progress, Stop, Turn};
+use crate::protocol::{CallContext, CallSkill, Correction, Mode, OnProgress, Progress, Stop, Turn, Unit};
 use crate::registry::Catalog;
 use crate::router::{Embedders, Lessons};
 use crate::template::Prompts;
@@ -65,7 +65,7 @@ impl Harness<'_> {
             runs.into_iter().map(|(repetition, case)| self.score(&setting, case, repetition)).collect();
         let tell = |_: &Outcome| {
             done += 1;
-            (self.progress)(Progress { task: &task, done, total, in_bytes: false });
+            (self.progress)(Progress { task: &task, done, total, unit: Unit::Items });
         };
         let mut outcomes: Vec<Outcome> = stream::iter(scored).buffered(at_once).inspect_ok(tell).try_collect().await?;
         // However often a case is run it is one case, which its worst run stands for.

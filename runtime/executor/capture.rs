@@ -3,11 +3,13 @@
 use std::collections::VecDeque;
 use std::io;
 
+use serde_json::Value;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt};
 use tokio::net::unix::pipe::Receiver;
 
 use super::{Failure, Output};
 use crate::protocol::ErrorCode;
+use crate::template::as_text;
 
 pub const MAX_OUTPUT_BYTES: usize = 2 << 20;
 /// This much of the start of what a skill prints is kept, and as much of the end.
@@ -24,13 +26,18 @@ pub struct Printed {
 }
 
 impl Printed {
-    pub(super) fn push(&mut self, bytes: &[u8]) {
+    pub fn push(&mut self, bytes: &[u8]) {
         let (head, rest) = bytes.split_at(bytes.len().min(PRINTED_EDGE_BYTES - self.head.len()));
         self.head.extend(head);
         self.tail.extend(rest);
         let excess = self.tail.len().saturating_sub(PRINTED_EDGE_BYTES);
         self.tail.drain(..excess);
         self.dropped += excess;
+    }
+
+    /// What is kept so far, not redacted.
+    pub(super) fn peek(&self) -> String {
+        String::from_utf8_lossy(&self.head.iter().chain(&self.tail).copied().collect::<Vec<u8>>()).into_owned()
     }
 
     /// The text; or its start, with the number of bytes left out and its end.
@@ -131,4 +138,13 @@ pub fn parse_output(json: &[u8], cut: bool) -> Result<Output, Failure> {
     let closed = |back: usize| serde_json::from_str(&format!("{}\"", text.get(..text.len().checked_sub(back)?)?)).ok();
     let decoded = text.starts_with('"').then(|| (0..12).find_map(closed)).flatten();
     Ok(Output::Prefix(decoded.unwrap_or_else(|| text.to_owned())))
+}
+
+/// For a result that was made in this process.
+pub fn capped(result: Value) -> Output {
+    let text = as_text(&result);
+    match text.len() > MAX_OUTPUT_BYTES {
+        true => Output::Prefix(text[..text.floor_char_boundary(MAX_OUTPUT_BYTES)].to_owned()),
+        false => Output::Whole(result),
+    }
 }

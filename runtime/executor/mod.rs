@@ -2,27 +2,28 @@
 //! gateway's business: to stop an attempt it drops the future, which kills the processes.
 
 mod capture;
-mod command;
-mod launch;
+mod http;
 mod native;
-mod pool;
-mod tree;
-mod worker;
+mod prompt;
+mod script;
+pub mod workflow;
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 pub use capture::{MAX_OUTPUT_BYTES, Printed};
-use launch::Launcher;
 pub use native::Handler;
-use pool::Pool;
+pub use script::{Code, Place, Scripts, sandbox_gaps};
 
-use crate::config::Config;
-use crate::protocol::{CallError, ErrorCode};
+use crate::config::{Config, Environment};
+use crate::model::Models;
+use crate::protocol::{
+    CallContext, CallError, CallRequest, CallSkill, Envelope, ErrorCode, Mode, OnProgress, SideEffect, Usage,
+};
 use crate::skill::{Run, Skill};
+use crate::template::{Prompts, Scope};
 
 #[derive(Debug)]
 pub enum Output {
@@ -37,6 +38,8 @@ pub struct Failure {
     pub traceback: Option<String>,
     /// The cause is in what the skill last printed, which joins the message once it is redacted.
     pub wants_last_words: bool,
+    /// The fix, which ends the message.
+    pub advice: Option<String>,
 }
 
 impl Failure {
@@ -51,83 +54,108 @@ impl Failure {
 
 impl From<CallError> for Failure {
     fn from(error: CallError) -> Self {
-        Self { error, traceback: None, wants_last_words: false }
+        Self { error, traceback: None, wants_last_words: false, advice: None }
     }
 }
 
-/// One version of a skill, with its files on disk.
+/// What a call's attempts leave for its record, however they end.
+#[derive(Default)]
+pub struct Trace {
+    pub printed: Printed,
+    pub model: Option<String>,
+    pub usage: Option<Usage>,
+    /// The result was made from a mock.
+    pub mock: bool,
+}
+
+/// How a running skill calls others.
 #[derive(Clone, Copy)]
-pub struct Code<'a> {
-    pub skill: &'a Skill,
-    /// Distinct for each version.
-    pub snapshot: &'a Path,
+pub struct Children<'a> {
+    pub gateway: &'a dyn CallSkill,
+    pub context: &'a CallContext,
+}
+
+impl Children<'_> {
+    async fn call(self, request: CallRequest, step: Option<String>) -> Envelope {
+        let mut context = self.context.clone();
+        context.lineage.step = step;
+        self.gateway.call(request, &context).await
+    }
 }
 
 pub struct Executor {
-    launcher: Launcher,
-    pool: Arc<Pool>,
+    pub scripts: Scripts,
+    config: Arc<Config>,
+    clients: http::Clients,
+    models: Arc<Models>,
+    prompts: Prompts,
     natives: HashMap<String, Handler>,
 }
 
 impl Executor {
-    pub fn new(config: Arc<Config>, project_id: &str, natives: HashMap<String, Handler>) -> Self {
-        Self { pool: Pool::start(config.workers), launcher: Launcher::new(config, project_id), natives }
+    pub fn new(
+        config: Arc<Config>,
+        project_id: &str,
+        natives: HashMap<String, Handler>,
+        models: Arc<Models>,
+        prompts: Prompts,
+        progress: OnProgress,
+    ) -> Self {
+        let scripts = Scripts::new(config.clone(), project_id, progress);
+        Self { scripts, clients: http::Clients::new(&config.environment), config, models, prompts, natives }
     }
 
-    /// Why `skill` cannot run on this machine, if it cannot.
+    /// Why `skill` itself cannot run on this machine, if it cannot. A workflow's steps are not looked at.
     pub fn readiness(&self, skill: &Skill) -> Result<(), String> {
         match &skill.run {
-            Run::Function(function) => drop(self.launcher.program(function.language.interpreter())?),
-            Run::Command(words) if !command::is_bundled(&words[0], skill) => drop(self.launcher.program(&words[0])?),
+            Run::Function(_) | Run::Command(_) | Run::Instructions => self.scripts.readiness(skill)?,
+            Run::Prompt(prompt) => self.models.readiness(&prompt.model)?,
             Run::NoCode(reason) => return Err(reason.clone()),
             Run::Unsupported(kind) => return Err(format!("this Skilldeck cannot run `{kind}` skills")),
-            Run::Command(_) | Run::Instructions | Run::Native => {}
+            Run::Http(_) | Run::Workflow(_) | Run::Native => {}
         }
-        self.launcher.secrets(skill).map(drop)
+        secrets_of(skill, &self.config.environment).try_for_each(|secret| secret.map(drop))
     }
 
-    /// Whether [`Self::run_script`] is the way to run `skill`.
-    pub fn needs_snapshot(skill: &Skill) -> bool {
-        matches!(skill.run, Run::Function(_) | Run::Command(_))
-    }
-
-    pub async fn run_script(&self, code: Code<'_>, params: &Value, printed: &mut Printed) -> Result<Output, Failure> {
-        match &code.skill.run {
-            Run::Function(function) => {
-                let start = || worker::Worker::start(&self.launcher, code, function);
-                let mut lease = self.pool.lease(code.snapshot, start).await?;
-                let result = lease.worker.call(params, printed).await;
-                self.pool.release(lease, !function.fresh_process).await;
-                result
-            }
-            Run::Command(words) => {
-                let _slot = self.pool.slot().await;
-                command::run(&self.launcher, code, words, params, printed).await
-            }
-            _ => Err(Failure::new(ErrorCode::NotReady, "this skill has no script")),
-        }
-    }
-
-    /// Runs one of an instruction skill's own files, and returns what it printed and how it exited.
-    pub async fn run_bundled(
+    /// For every kind but scripts and workflows.
+    pub async fn run_in_process(
         &self,
-        code: Code<'_>,
-        words: &[String],
-        printed: &mut Printed,
+        skill: &Skill,
+        params: &Value,
+        mode: Mode,
+        trace: &mut Trace,
     ) -> Result<Output, Failure> {
-        let _slot = self.pool.slot().await;
-        command::run_for_text(&self.launcher, code, words, printed).await
-    }
-
-    pub async fn run_in_process(&self, skill: &Skill, params: &Value) -> Result<Output, Failure> {
-        match self.natives.get(&skill.name).filter(|_| skill.run == Run::Native) {
-            Some(handler) => handler.call(params.clone()).await,
-            None => Ok(Output::Whole(json!({"instructions": skill.body, "files": skill.files}))),
+        match (&skill.run, self.natives.get(&skill.name)) {
+            (Run::Http(declared), _) => {
+                let secrets = secrets_of(skill, &self.config.environment).flatten().collect();
+                let is_test = mode == Mode::Test && skill.side_effect() > SideEffect::Readonly;
+                http::run(&self.clients, http::Call { skill, declared, params, secrets, is_test }).await
+            }
+            (Run::Prompt(declared), _) => {
+                prompt::run(&self.models, &self.prompts, skill, declared, params, trace).await
+            }
+            (Run::Native, Some(handler)) => handler.call(params.clone()).await,
+            _ => Ok(Output::Whole(json!({"instructions": skill.body, "files": skill.files}))),
         }
     }
+}
 
-    /// Lets idle workers flush their files and exit. Dropping the executor kills them instead.
-    pub async fn shut_down(&self) {
-        self.pool.stop_idle(std::time::Duration::ZERO).await;
-    }
+/// Each name with its value. An optional one that is not set is left out.
+fn secrets_of<'a>(
+    skill: &'a Skill,
+    environment: &'a Environment,
+) -> impl Iterator<Item = Result<(&'a str, &'a str), String>> {
+    skill.secrets.iter().filter_map(|name| match environment.get(name) {
+        Some(value) => Some(Ok((name.as_str(), value))),
+        None if skill.optional_secrets.contains(name) => None,
+        None => Some(Err(format!("its secret {name} is not set; add it to .env"))),
+    })
+}
+
+fn scope_of(skill: &Skill, params: &Value) -> Scope {
+    Scope::new(params, skill.parameters.properties().map(|(name, _)| name))
+}
+
+fn template_failed(skill: &Skill, fault: impl std::fmt::Display) -> CallError {
+    CallError::new(ErrorCode::TemplateError, format!("in `{}`, {fault}", skill.name))
 }

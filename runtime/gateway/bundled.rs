@@ -1,8 +1,10 @@
 //! The two built-in skills through which a model uses an instruction skill's own files.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
-use crate::executor::{Code, Executor, Failure, Output, Printed};
+use crate::executor::{Failure, Output};
 use crate::protocol::text::{did_you_mean, quoted_list};
 use crate::protocol::{Bundle, ErrorCode};
 use crate::skill::{Run, Skill};
@@ -47,21 +49,21 @@ pub(super) fn check_file(subject: &Skill, params: &Value) -> Result<(), String> 
     Err(format!("`{name}` has no file `{path}`{hint}"))
 }
 
-pub(super) async fn run(
-    executor: &Executor,
-    built_in: &Skill,
-    subject: Code<'_>,
-    params: &Value,
-    printed: &mut Printed,
-) -> Result<Output, Failure> {
+/// The file that a call to `skill` runs, if it is the one of the two that runs any.
+pub(super) fn script<'a>(skill: &Skill, params: &'a Value) -> Option<&'a str> {
+    (is_built_in(skill) && skill.name == RUN_SCRIPT).then(|| path(params))
+}
+
+/// The script and its arguments.
+pub(super) fn words(params: &Value) -> Vec<String> {
+    let arguments = params["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    [path(params)].into_iter().chain(arguments).map(str::to_owned).collect()
+}
+
+pub(super) async fn read(snapshot: &Path, params: &Value) -> Result<Output, Failure> {
     let path = path(params);
-    if built_in.name == RUN_SCRIPT {
-        let arguments = params["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        let words: Vec<String> = [path].into_iter().chain(arguments).map(str::to_owned).collect();
-        return executor.run_bundled(subject, &words, printed).await;
-    }
     let unreadable = |cause| Failure::new(ErrorCode::SkillError, format!("cannot read `{path}` as text: {cause}"));
-    let text = tokio::fs::read_to_string(subject.snapshot.join(path)).await.map_err(unreadable)?;
+    let text = tokio::fs::read_to_string(snapshot.join(path)).await.map_err(unreadable)?;
     let offset = params["offset"].as_u64().and_then(|offset| usize::try_from(offset).ok()).unwrap_or_default();
     let mut rest = text.chars().skip(offset);
     let mut page = json!({"path": path, "text": rest.by_ref().take(PAGE_CHARS).collect::<String>()});

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::protocol::text::count;
-use crate::protocol::{CallError, ErrorCode, SkillKind};
+use crate::protocol::{CallError, ErrorCode, Lineage, SkillKind};
 use crate::skill::Skill;
 
 const WINDOW: Duration = Duration::from_secs(60);
@@ -32,13 +32,20 @@ impl Limiters {
         if let Some(blocking) = times.len().checked_sub(limit).map(|at| times[at]) {
             let wait = WINDOW.saturating_sub(blocking.elapsed()).as_secs() + 1;
             let message = format!("`{}` allows {} a minute; try again in {wait} s", skill.name, count(limit, "call"));
-            return Err(CallError::new(ErrorCode::RateLimited, message));
+            return Err(CallError {
+                retry_after: Some(wait as f64),
+                ..CallError::new(ErrorCode::RateLimited, message)
+            });
         }
         times.push_back(Instant::now());
         Ok(())
     }
 
-    pub async fn wait_for_turn(&self, skill: &Skill) -> Option<OwnedSemaphorePermit> {
+    pub async fn wait_for_turn(&self, skill: &Skill, lineage: &Lineage) -> Option<OwnedSemaphorePermit> {
+        // A skill that calls itself would be waiting for its own turn to end.
+        if lineage.ancestors.iter().any(|above| above.skill == skill.name) {
+            return None;
+        }
         let default = (skill.kind() == SkillKind::Script).then_some(DEFAULT_SCRIPT_CONCURRENCY);
         let limit = skill.limits.concurrency.map(usize::from).or(default)?;
         let key = (skill.name.clone(), limit);

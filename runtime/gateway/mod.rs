@@ -6,11 +6,12 @@
 mod admit;
 mod attempt;
 pub(crate) mod bundled;
+mod files;
 mod limits;
+mod readiness;
 mod redact;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -24,7 +25,8 @@ use crate::config::Config;
 use crate::executor::Executor;
 use crate::protocol::text::shorten;
 use crate::protocol::{
-    CallContext, CallError, CallRequest, CallSkill, Envelope, ErrorCode, Execution, ExecutionId, Status,
+    CallContext, CallError, CallRequest, CallSkill, Envelope, ErrorCode, Execution, ExecutionId, Lineage, Status,
+    milliseconds,
 };
 use crate::registry::Registry;
 use crate::skill::Skill;
@@ -59,14 +61,14 @@ impl Gateway {
 
     /// Why `skill` cannot run on this machine, if it cannot.
     pub fn readiness(&self, skill: &Skill) -> Result<(), String> {
-        self.0.executor.readiness(skill)
+        self.0.readiness(skill)
     }
 
     /// Waits for the calls under way to be recorded, then stops the workers.
     pub async fn shut_down(&self) {
         self.0.calls.close();
         self.0.calls.wait().await;
-        self.0.executor.shut_down().await;
+        self.0.executor.scripts.shut_down().await;
     }
 }
 
@@ -75,7 +77,10 @@ impl CallSkill for Gateway {
     async fn call(&self, request: CallRequest, context: &CallContext) -> Envelope {
         let id = ExecutionId::now_v7();
         // In a task of its own, a call whose caller walks away is cancelled and still gets its record.
-        let context = CallContext { cancel: context.cancel.child_token(), ..context.clone() };
+        let mut context = CallContext { cancel: context.cancel.child_token(), ..context.clone() };
+        if context.lineage.ancestors.is_empty() {
+            context.lineage = Lineage::default();
+        }
         let _cancel_if_dropped = context.cancel.clone().drop_guard();
         let gateway = self.0.clone();
         let call = self.0.calls.spawn(async move { gateway.call(id, request, &context).await });
@@ -88,25 +93,24 @@ struct Call<'a> {
     context: &'a CallContext,
     record: Execution,
     redactor: Redactor,
-    /// Restarted after a confirmation, so that a person's time is not counted as the skill's.
-    clock: Instant,
 }
 
 impl Inner {
-    async fn call(&self, id: ExecutionId, request: CallRequest, context: &CallContext) -> Envelope {
+    async fn call(self: &Arc<Self>, id: ExecutionId, request: CallRequest, context: &CallContext) -> Envelope {
         let record = new_record(id, &request, context);
-        let mut call = Call { context, record, redactor: Redactor::default(), clock: Instant::now() };
+        let (clock, redactor) = (&context.lineage.tree, Redactor::of(None, &context.lineage, &self.config.environment));
+        let (start, mut call) = (clock.now(), Call { context, record, redactor });
         let outcome = match self.admit(request, &mut call).await {
             Ok(admitted) => self.execute(&admitted, &mut call).await,
             Err(refusal) => Err(refusal),
         };
-        let Call { mut record, redactor, clock, .. } = call;
+        let Call { mut record, redactor, .. } = call;
         match outcome {
             Ok(()) => record.status = Status::Success,
             Err(error) => record.fail(error),
         }
         redactor.record(&mut record);
-        record.duration_ms = milliseconds(clock.elapsed());
+        record.duration_ms = milliseconds(clock.now() - start);
 
         let record = Arc::new(record);
         let saved = self.store.finish_execution(record.clone()).await;
@@ -131,6 +135,7 @@ fn new_record(id: ExecutionId, request: &CallRequest, context: &CallContext) -> 
         caller: context.caller.clone(),
         mode: context.mode,
         parent: context.parent,
+        step: context.lineage.step.clone().or_else(|| request.step.as_ref()?.id.clone()),
         conversation: context.conversation,
         status: Status::Running,
         input: Value::Null,
@@ -140,14 +145,12 @@ fn new_record(id: ExecutionId, request: &CallRequest, context: &CallContext) -> 
         error: None,
         traceback: None,
         printed: String::new(),
+        model: None,
+        usage: None,
         attempts: 0,
         started_at: Timestamp::now(),
         duration_ms: 0.0,
     }
-}
-
-fn milliseconds(duration: Duration) -> f64 {
-    duration.as_micros() as f64 / 1000.0
 }
 
 fn cancelled() -> CallError {

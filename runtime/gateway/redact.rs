@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::config::Environment;
 use crate::executor::Printed;
-use crate::protocol::Execution;
 use crate::protocol::text::shorten;
+use crate::protocol::{Execution, Lineage};
 use crate::skill::Skill;
 
 const MASK: &str = "[redacted]";
@@ -26,10 +26,10 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    pub fn of(skill: &Skill, environment: &Environment) -> Self {
-        let forms: Vec<String> = skill
-            .secrets
-            .iter()
+    /// For the secrets of `skill`, and of the skills that led to its call.
+    pub fn of(skill: Option<&Skill>, lineage: &Lineage, environment: &Environment) -> Self {
+        let above = lineage.ancestors.iter().flat_map(|above| &above.secrets);
+        let forms: Vec<String> = (skill.iter().flat_map(|skill| &skill.secrets).chain(above))
             .filter_map(|name| environment.get(name))
             .flat_map(with_its_lines)
             .flat_map(spellings)

@@ -1,6 +1,5 @@
 //! Why a model gave no usable reply, in words that say what to do.
 
-use std::error::Error;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -40,11 +39,6 @@ pub enum ModelError {
     Unusable(String),
     #[error(transparent)]
     Prompt(#[from] TemplateError),
-}
-
-/// HTTP clients wrap the cause in several layers that each say "request failed".
-pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)
 }
 
 /// An error as a server reports it, in any of the usual shapes.

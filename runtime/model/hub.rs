@@ -12,8 +12,8 @@ use sha2::{Digest, Sha256};
 
 use super::pins::{PINS, Pin};
 use crate::config::HubConfig;
-use crate::model::error::root_cause;
-use crate::protocol::{OnProgress, Progress};
+use crate::protocol::text::root_cause;
+use crate::protocol::{OnProgress, Progress, Unit};
 
 /// The weights come last, so that their presence says that the rest is there.
 pub const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
@@ -142,6 +142,7 @@ impl<'a> Repository<'a> {
             return Err("it is not in the cache, and HF_HUB_OFFLINE is set".into());
         }
         reqwest::Client::builder()
+            .no_gzip()
             .redirect(redirects)
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(STALL_TIMEOUT)
@@ -220,7 +221,7 @@ impl<'a> Repository<'a> {
             file.write_all(&bytes)?;
             done += bytes.len() as u64;
             if name == FILES[2] {
-                (self.progress)(Progress { task: &task, done, total: total.max(done), in_bytes: true });
+                (self.progress)(Progress { task: &task, done, total: total.max(done), unit: Unit::Bytes });
             }
         }
         let (path, wanted) = (partial.clone(), checksum.map(str::to_owned));

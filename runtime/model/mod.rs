@@ -12,6 +12,7 @@ mod math;
 mod openai;
 #[cfg(feature = "networks")]
 mod pins;
+mod pool;
 mod reply;
 
 use std::path::Path;
@@ -21,10 +22,9 @@ use async_trait::async_trait;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-#[cfg(feature = "local")]
-pub use embedded::EmbeddedModel;
 pub use error::ModelError;
-pub use openai::{EndpointEmbedder, OpenAiModel};
+pub use openai::EndpointEmbedder;
+pub use pool::Models;
 
 use crate::config::{EmbeddedConfig, EndpointConfig, ModelConfig, ToolStyle};
 use crate::protocol::text::estimate_tokens;
@@ -123,6 +123,14 @@ pub struct ChatRequest<'a> {
     pub tools: &'a [&'a Tool],
     /// The reply must be JSON that fits this schema.
     pub schema: Option<&'a Value>,
+    pub settings: Settings,
+}
+
+/// Where set, these win over the model's own.
+#[derive(Clone, Copy, Default)]
+pub struct Settings {
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<usize>,
 }
 
 /// A function that a model may call. It is serialised once, since every request carries it.

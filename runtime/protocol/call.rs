@@ -1,8 +1,9 @@
 //! What goes into a call, and the trait that makes one.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use serde_json::Value;
 use strum::{Display, EnumString};
 use tokio_util::sync::CancellationToken;
 
-use super::{ConversationId, Envelope, ExecutionId, SideEffect, VersionRef};
+use super::{ConversationId, Envelope, ExecutionId, Lineage, OneStep, SideEffect, VersionRef};
 
 /// Calls a skill. Whatever goes wrong is told in the envelope.
 #[async_trait]
@@ -24,6 +25,8 @@ pub struct CallRequest {
     /// `None` means the version that is serving.
     pub version: Option<VersionRef>,
     pub params: Value,
+    /// For a workflow: run only this much of it.
+    pub step: Option<OneStep>,
 }
 
 impl CallRequest {
@@ -33,7 +36,7 @@ impl CallRequest {
             Some((name, version)) => (name, Some(version.into())),
             None => (skill, None),
         };
-        Self { skill: name.to_owned(), version, params }
+        Self { skill: name.to_owned(), version, params, step: None }
     }
 }
 
@@ -43,7 +46,7 @@ impl CallRequest {
 pub enum Mode {
     #[default]
     Live,
-    /// Only `readonly` skills really run; the others return a mock.
+    /// Only `readonly` skills really run; the others use their `test_url`, or return a mock.
     Test,
 }
 
@@ -59,6 +62,7 @@ pub struct CallContext {
     pub cancel: CancellationToken,
     pub parent: Option<ExecutionId>,
     pub conversation: Option<ConversationId>,
+    pub lineage: Lineage,
 }
 
 impl CallContext {
@@ -72,6 +76,7 @@ impl CallContext {
             cancel: CancellationToken::new(),
             parent: None,
             conversation: None,
+            lineage: Lineage::default(),
         }
     }
 
@@ -87,6 +92,10 @@ impl CallContext {
     pub fn confirm_with(mut self, person: Arc<dyn Confirm>) -> Self {
         self.rights.person = Some(person);
         self
+    }
+
+    pub(crate) fn time_left(&self) -> Duration {
+        self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(self.lineage.tree.now()))
     }
 }
 
@@ -109,6 +118,20 @@ impl Rights {
 pub trait Confirm: Send + Sync {
     /// The future is dropped if the call is cancelled meanwhile.
     async fn confirm(&self, question: Confirmation<'_>) -> bool;
+
+    /// Only someone at this machine may hand over its files, so a stand-in for a remote caller leaves this as it is.
+    async fn share(&self, _request: FileRequest<'_>) -> bool {
+        false
+    }
+}
+
+/// A `format: path` argument that lies outside what its skill may reach.
+#[derive(Clone, Copy, Debug)]
+pub struct FileRequest<'a> {
+    pub skill: &'a str,
+    /// With links resolved.
+    pub path: &'a Path,
+    pub may_write: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -38,6 +38,16 @@ pub enum ErrorCode {
     SkillError,
     /// The skill's process died without an answer.
     Crashed,
+    /// An HTTP skill's server answered with a status other than 2xx.
+    UpstreamError,
+    /// An HTTP skill's server could not be reached, or hung up.
+    Unreachable,
+    /// A prompt skill's model gave no usable reply.
+    ModelError,
+    /// A template used something undefined, or called `fail`.
+    TemplateError,
+    /// A step of a workflow failed. Earlier steps have run.
+    StepFailed,
     InvalidOutput,
     OutputTooLarge,
     Timeout,
@@ -63,11 +73,17 @@ impl ErrorCode {
 pub struct CallError {
     pub code: ErrorCode,
     pub message: String,
+    /// What an HTTP skill's server answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upstream_status: Option<u16>,
+    /// Seconds to wait before trying again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after: Option<f64>,
 }
 
 impl CallError {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), upstream_status: None, retry_after: None }
     }
 }
 

@@ -10,7 +10,15 @@ pub struct Progress<'a> {
     pub done: u64,
     /// The work is over when `done` reaches this.
     pub total: u64,
-    pub in_bytes: bool,
+    pub unit: Unit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Bytes,
+    Items,
+    /// The few, slow stages of an installation.
+    Stages,
 }
 
 pub type OnProgress = Arc<dyn Fn(Progress<'_>) + Send + Sync>;

@@ -1,6 +1,9 @@
 //! Small pure helpers for text that people and models read.
 
 use std::borrow::Cow;
+use std::error::Error;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// At most `max_chars` characters, the last of them `…` if anything was cut.
 pub fn shorten(text: &str, max_chars: usize) -> Cow<'_, str> {
@@ -58,6 +61,17 @@ pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) ->
 /// `` `a`, `b` ``
 pub fn quoted_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>().join(", ")
+}
+
+/// With nothing left bare that means anything in any part of a URL.
+pub fn percent_encoded(text: &str) -> String {
+    const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(text, UNRESERVED).to_string()
+}
+
+/// HTTP clients wrap the cause in several layers that each say "request failed".
+pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)
 }
 
 /// `1 skill`, `2 skills`

@@ -1,13 +1,15 @@
 //! The skills at one moment. A catalogue never changes; an edit makes a new one.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use super::links::Linker;
 use crate::protocol::text::did_you_mean;
-use crate::protocol::{Problem, Severity, SkillStatus};
+use crate::protocol::{Problem, Severity, SkillStatus, VersionRef};
 use crate::skill::Skill;
+use crate::skill::workflow::Target;
 
 #[derive(Debug)]
 pub struct Version {
@@ -33,6 +35,10 @@ impl Version {
         Arc::new(Self { skill, number, digest, label, path, snapshot_verified: AtomicBool::new(false) })
     }
 
+    pub(crate) fn lacks(&self, wanted: &VersionRef) -> String {
+        format!("`{0}` has no version {wanted}; `skilldeck show {0}` lists its versions", self.skill.name)
+    }
+
     pub fn status(&self) -> SkillStatus {
         if self.skill.enabled { SkillStatus::Active } else { SkillStatus::Disabled }
     }
@@ -52,12 +58,35 @@ pub struct Catalog {
     /// Sorted by name.
     versions: Vec<Arc<Version>>,
     problems: Vec<Problem>,
+    /// The versions that workflows pin.
+    pub(super) pins: HashMap<Target, Arc<Version>>,
 }
 
 impl Catalog {
     pub(crate) fn new(mut versions: Vec<Arc<Version>>, problems: Vec<Problem>) -> Self {
         versions.sort_by(|a, b| a.skill.name.cmp(&b.skill.name));
-        Self { versions, problems }
+        Self { versions, problems, pins: HashMap::new() }
+    }
+
+    /// With each workflow told what follows from its steps.
+    pub(super) fn linked(self) -> Self {
+        let mut linker = Linker::new(&self);
+        let versions = self.versions.iter().map(|version| linker.link(version)).collect();
+        let pins = self.pins.iter().map(|(target, version)| (target.clone(), linker.link(version))).collect();
+        Self { versions, pins, ..self }
+    }
+
+    /// The version that a workflow's step calls.
+    pub(crate) fn called_by(&self, target: &Target) -> Result<&Arc<Version>, String> {
+        let serving = self.find(&target.skill)?;
+        let Some(wanted) = &target.version else { return Ok(serving) };
+        self.pins.get(target).ok_or_else(|| serving.lacks(wanted))
+    }
+
+    /// The workflows that may call the skill `name`, directly or not.
+    pub fn users_of(&self, name: &str) -> Vec<&str> {
+        let users = self.versions.iter().filter(|version| version.skill.uses().iter().any(|used| used == name));
+        users.map(|version| &*version.skill.name).collect()
     }
 
     /// The serving version of each skill, by name.
@@ -97,12 +126,15 @@ impl Catalog {
     }
 
     pub(crate) fn filtered(&self, keep: impl Fn(&Version) -> bool) -> Self {
-        Self { versions: self.versions.iter().filter(|version| keep(version)).cloned().collect(), problems: Vec::new() }
+        Self { versions: self.versions.iter().filter(|version| keep(version)).cloned().collect(), ..Self::default() }
     }
 
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         let same = |(a, b): (&Arc<Version>, &Arc<Version>)| {
-            a.digest == b.digest && a.path == b.path && a.skill.name == b.skill.name
+            a.skill.side_effect() == b.skill.side_effect()
+                && a.digest == b.digest
+                && a.path == b.path
+                && a.skill.name == b.skill.name
         };
         self.versions.len() == other.versions.len()
             && self.versions.iter().zip(&other.versions).all(same)

@@ -3,6 +3,8 @@
 
 mod catalog;
 mod import;
+mod links;
+mod pins;
 mod probe;
 mod snapshot;
 mod watch;
@@ -15,13 +17,14 @@ use parking_lot::RwLock;
 
 pub use catalog::{Catalog, Change, Version};
 use import::Importer;
+pub(crate) use links::MAX_NESTING;
 use probe::{Probe, Settled};
 pub(crate) use watch::FolderWatch;
 
 use crate::config::{Config, Paths};
-use crate::protocol::{Bundle, Import, Problem, VersionRef};
+use crate::protocol::{Bundle, Import, Problem};
 use crate::skill::discover::Found;
-use crate::skill::{Remark, Run, Skill};
+use crate::skill::{Remark, Skill};
 use crate::store::{Store, StoreError};
 
 pub(crate) struct Registry {
@@ -73,6 +76,7 @@ impl Registry {
             }
         }
         let catalog = Catalog::new(serving.into_values().map(|(_, version)| version.clone()).collect(), problems);
+        let catalog = self.with_pins(catalog).await?.linked();
         *settled = folders.into_iter().map(|folder| (folder.found.document.clone(), folder)).collect();
 
         let mut current = self.catalog.write();
@@ -101,38 +105,6 @@ impl Registry {
             false
         });
         probes
-    }
-
-    /// An earlier version of the skill that `serving` belongs to.
-    pub async fn pinned(
-        &self,
-        serving: &Arc<Version>,
-        wanted: &VersionRef,
-    ) -> Result<Option<Arc<Version>>, StoreError> {
-        if *wanted == VersionRef::Number(serving.number) {
-            return Ok(Some(serving.clone()));
-        }
-        let history = self.store.versions(&serving.skill.name).await?;
-        let label = wanted.to_string();
-        let is_labelled = |written: &Option<String>| {
-            written.as_ref().is_some_and(|written| written.trim_start_matches('v') == label.trim_start_matches('v'))
-        };
-        let by_number = history.iter().find(|info| *wanted == VersionRef::Number(info.number));
-        if by_number.is_none() && is_labelled(&serving.label) {
-            return Ok(Some(serving.clone()));
-        }
-        let found = by_number.or_else(|| history.iter().find(|info| is_labelled(&info.label)));
-        // A native skill's old code is no longer in the program.
-        match found.filter(|_| serving.skill.run != Run::Native) {
-            Some(info) => {
-                let bundle = self.store.bundle(&serving.skill.name, info.number).await?;
-                let version = |skill| {
-                    Version::new(skill, info.number, info.digest.clone(), info.label.clone(), serving.path.clone())
-                };
-                Ok(stored_skill(&serving.skill.name, &bundle).map(version))
-            }
-            None => Ok(None),
-        }
     }
 }
 

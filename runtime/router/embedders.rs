@@ -7,7 +7,7 @@ use tokio::sync::OnceCell;
 use crate::config::{Config, EmbedderChoice, ModelConfig};
 use crate::model::EndpointEmbedder;
 use crate::model::embed::{self, Embedder};
-use crate::protocol::{OnProgress, Progress};
+use crate::protocol::{OnProgress, Progress, Unit};
 use crate::store::{VectorCache, VectorKey};
 
 /// Vectors are saved this many at a time, so that an interrupted first index is not lost.
@@ -111,7 +111,7 @@ impl Embedders {
                     task: "Indexing the skills",
                     done,
                     total: missing.len() as u64,
-                    in_bytes: false,
+                    unit: Unit::Items,
                 });
             }
         }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::inspect::{Report, Signature};
 use super::{Remark, Schema, Skill};
 use crate::config::Environment;
-use crate::protocol::{Problem, SideEffect};
+use crate::protocol::Problem;
 
 /// Faults that SKILL.md has on its own.
 pub fn declaration(skill: &Skill, document: &Path) -> Vec<Problem> {
@@ -51,7 +51,7 @@ pub fn declaration(skill: &Skill, document: &Path) -> Vec<Problem> {
     {
         warn("mock", format!("`mock` does not fit `output`: {fault}"));
     }
-    if skill.declared_side_effect.is_none() && skill.side_effect() == SideEffect::Write {
+    if skill.is_presumed_to_write() {
         remarks.push(Remark::note(
             1,
             "no `side_effect`, so each call needs a confirmation; add `side_effect: readonly` if it changes nothing",
@@ -62,8 +62,13 @@ pub fn declaration(skill: &Skill, document: &Path) -> Vec<Problem> {
 
 pub fn not_ready(skill: &Skill, document: &Path, reason: &str) -> Problem {
     let about_secret = skill.secrets.iter().any(|name| reason.contains(name));
-    let line = skill.line_of(if about_secret { "secrets" } else { "script" });
-    Remark::warning(line, format!("not ready: {reason}")).at(&skill.name, document)
+    let line = skill.line_of(&if about_secret { "secrets".into() } else { skill.kind().to_string() });
+    let remark = match (skill.broken_link(), &skill.setup) {
+        (Some(_), _) => Remark::error,
+        (None, Some(_)) => Remark::note,
+        (None, None) => Remark::warning,
+    };
+    remark(line, format!("not ready: {reason}")).at(&skill.name, document)
 }
 
 pub fn confusable(skill: &Skill, document: &Path, other: &str) -> Problem {

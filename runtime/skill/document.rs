@@ -28,7 +28,8 @@ const BEHAVIOUR_KEYS: &[&str] = &[
     "workflow",
     "mcp",
 ];
-const DESCRIPTIVE_KEYS: &[&str] = &["name", "description", "title", "tags", "category", "owner", "version", "examples"];
+const DESCRIPTIVE_KEYS: &[&str] =
+    &["name", "description", "title", "tags", "category", "owner", "version", "examples", "setup"];
 
 pub fn known_keys() -> impl Iterator<Item = &'static str> {
     BEHAVIOUR_KEYS.iter().chain(DESCRIPTIVE_KEYS).copied()

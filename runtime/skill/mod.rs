@@ -6,12 +6,18 @@ pub(crate) mod discover;
 mod document;
 pub(crate) mod edit;
 pub(crate) mod folder;
+mod http;
 pub(crate) mod inspect;
+mod keys;
+mod prompt;
 mod resolve;
 pub(crate) mod scaffold;
 mod schema;
 mod script;
 mod sections;
+mod surroundings;
+pub(crate) mod wiring;
+pub(crate) mod workflow;
 pub(crate) mod yaml;
 
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -21,9 +27,14 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::http::Http;
+pub(crate) use self::http::PrivateHosts;
+pub use prompt::Prompt;
 pub use schema::Schema;
 pub(crate) use schema::is_required;
 pub use script::{Entry, Function, Language};
+pub use surroundings::Surroundings;
+pub use workflow::Workflow;
 
 use crate::protocol::text::quoted_list;
 use crate::protocol::{Object, Problem, Severity, SideEffect, SkillKind};
@@ -31,7 +42,7 @@ use crate::protocol::{Object, Problem, Severity, SideEffect, SkillKind};
 /// Providers refuse a longer description, so a model sees no more than this.
 pub const MAX_DESCRIPTION_CHARS: usize = 1024;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Skill {
     pub name: String,
@@ -51,6 +62,8 @@ pub struct Skill {
     pub secrets: Vec<String>,
     /// Those of `secrets` that were written with a `?`, and need not be set.
     pub optional_secrets: Vec<String>,
+    /// What a user must do before it can run. With this, not being ready is no fault of the skill.
+    pub setup: Option<String>,
     pub mock: Option<Value>,
     pub enabled: bool,
     /// Offered to the model in every turn, however large the catalogue.
@@ -58,6 +71,8 @@ pub struct Skill {
     /// Never offered to a model; a person can still run it.
     pub manual: bool,
     pub run: Run,
+    /// For its script, or the scripts that its instructions come with.
+    pub surroundings: Surroundings,
     /// The Markdown after the header.
     pub body: String,
     /// The other files of the folder.
@@ -76,6 +91,9 @@ pub enum Run {
     Command(Vec<String>),
     /// A script skill whose code cannot be found, and why.
     NoCode(String),
+    Http(Box<Http>),
+    Prompt(Box<Prompt>),
+    Workflow(Box<Workflow>),
     Instructions,
     Native,
     /// A kind that is recognised but has no executor.
@@ -126,18 +144,55 @@ impl Skill {
     pub fn kind(&self) -> SkillKind {
         match self.run {
             Run::Function(_) | Run::Command(_) | Run::NoCode(_) => SkillKind::Script,
+            Run::Http(_) => SkillKind::Http,
+            Run::Prompt(_) => SkillKind::Prompt,
+            Run::Workflow(_) => SkillKind::Workflow,
             Run::Instructions => SkillKind::Instructions,
             Run::Native => SkillKind::Native,
             Run::Unsupported(kind) => kind,
         }
     }
 
-    /// Code that does not say what it does is taken to write.
+    /// Code that does not say what it does is taken to write, and a workflow is as risky as its riskiest step.
     pub fn side_effect(&self) -> SideEffect {
-        self.declared_side_effect.unwrap_or(match self.kind() {
-            SkillKind::Instructions | SkillKind::Prompt => SideEffect::Readonly,
+        let usual = match &self.run {
+            Run::Instructions | Run::Prompt(_) => SideEffect::Readonly,
+            Run::Http(http) if http.only_reads() => SideEffect::Readonly,
+            Run::Workflow(workflow) => {
+                let of_steps = workflow.links.as_ref().map_or(SideEffect::Write, |links| links.side_effect);
+                return of_steps.max(self.declared_side_effect.unwrap_or(of_steps));
+            }
             _ => SideEffect::Write,
-        })
+        };
+        self.declared_side_effect.unwrap_or(usual)
+    }
+
+    /// Whether it is taken to write only because its SKILL.md does not say.
+    pub fn is_presumed_to_write(&self) -> bool {
+        self.declared_side_effect.is_none() && self.side_effect() == SideEffect::Write && self.workflow().is_none()
+    }
+
+    pub(crate) fn workflow(&self) -> Option<&Workflow> {
+        match &self.run {
+            Run::Workflow(workflow) => Some(workflow),
+            _ => None,
+        }
+    }
+
+    /// The skills that its steps may call, directly or not.
+    pub fn uses(&self) -> &[String] {
+        self.workflow().and_then(|workflow| workflow.links.as_ref()).map_or(&[], |links| &links.reached)
+    }
+
+    /// Why its steps cannot run on any machine.
+    pub(crate) fn broken_link(&self) -> Option<&str> {
+        self.workflow()?.links.as_ref()?.fault.as_deref()
+    }
+
+    /// The result in test mode of a skill that is not to run.
+    pub(crate) fn mock_result(&self, params: &Value) -> Value {
+        let shaped = self.output.as_ref().filter(|output| output.has_shape());
+        self.mock.clone().or_else(|| shaped.map(Schema::sample)).unwrap_or_else(|| params.clone())
     }
 
     /// The project package that `script.module` names, which is kept with each version.

@@ -7,13 +7,16 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::document::{Document, Field, flag, known_keys, words};
-use super::{Example, Limits, MAX_DESCRIPTION_CHARS, Remark, Run, Schema, Skill, script};
+use super::{
+    Example, Http, Limits, MAX_DESCRIPTION_CHARS, Prompt, Remark, Run, Schema, Skill, Surroundings, Workflow, script,
+    surroundings,
+};
 use crate::config::{self, Config, Environment};
 use crate::protocol::text::closest;
 use crate::protocol::{Object, SideEffect, SkillKind, one_or_many};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_RETRIES: u32 = 10;
+pub const MAX_RETRIES: u32 = 10;
 const MAX_NAME_CHARS: usize = 64;
 
 pub fn is_valid_name(name: &str) -> bool {
@@ -28,7 +31,14 @@ pub fn skill(document: Document, folder: &str, files: Vec<String>) -> Result<(Sk
     let description = keys.description()?;
     let (name, written_name) = keys.name(folder);
     let parameters = keys.governing("parameters", Schema::of_parameters)?;
-    let run = keys.run(&name, parameters.is_some(), &files)?;
+    let (run, mut surroundings) = keys.run(&name, parameters.as_ref(), &files, &document.body)?;
+    // Other tools' instruction skills use this word for notes of their own.
+    if matches!(run, Run::Function(_) | Run::Command(_)) {
+        let read =
+            |value| surroundings::dependencies(&value).ok_or_else(|| format!("must be {}", surroundings::DEPENDENCIES));
+        surroundings.dependencies.extend(keys.governing("dependencies", read)?.unwrap_or_default());
+        keys.refuse_misplaced()?;
+    }
     let secrets = keys.governing("secrets", secrets)?.unwrap_or_default();
     let skill = Skill {
         title: keys.text("title").or(written_name),
@@ -43,6 +53,7 @@ pub fn skill(document: Document, folder: &str, files: Vec<String>) -> Result<(Sk
         limits: keys.limits()?,
         optional_secrets: secrets.iter().filter_map(|name| name.strip_suffix('?')).map(str::to_owned).collect(),
         secrets: secrets.iter().map(|name| name.trim_end_matches('?').to_owned()).collect(),
+        setup: keys.text("setup"),
         mock: keys.take("mock").map(|field| field.value),
         enabled: keys.governing("enabled", yes_or_no)?.unwrap_or(true),
         pinned: keys.governing("pinned", yes_or_no)?.unwrap_or(false),
@@ -52,6 +63,7 @@ pub fn skill(document: Document, folder: &str, files: Vec<String>) -> Result<(Sk
         name,
         description,
         run,
+        surroundings,
         files,
         lines,
     };
@@ -154,16 +166,27 @@ impl Keys {
         })
     }
 
-    fn run(&mut self, name: &str, has_parameters: bool, files: &[String]) -> Result<Run, Remark> {
-        use SkillKind::{Http, Mcp, Prompt, Script, Workflow};
+    fn run(
+        &mut self,
+        name: &str,
+        parameters: Option<&Schema>,
+        files: &[String],
+        body: &str,
+    ) -> Result<(Run, Surroundings), Remark> {
+        use SkillKind::{Http as Request, Mcp, Prompt as Ask, Script, Workflow as Steps};
+        let by_convention = script::by_convention(name, parameters.is_some(), files);
         let mut declared = Vec::new();
-        for kind in [Script, Http, Prompt, Workflow, Mcp] {
+        for kind in [Script, Request, Ask, Steps, Mcp] {
             // Other tools use these words for lists and notes of their own.
-            let says_how_to_run =
-                |field: &Field| field.key == kind.to_string() && (field.value.is_object() || kind == Script);
-            if self.fields.iter().any(says_how_to_run) {
-                declared.extend(self.take(&kind.to_string()).map(|field| (kind, field)));
-            }
+            let says_how_to_run = |field: &Field| match (kind, &field.value) {
+                _ if field.key != kind.to_string() => false,
+                (Script, value) => !value.is_null(),
+                (Request, Value::String(url)) => url.contains("://"),
+                (Ask, Value::String(_) | Value::Null) => matches!(by_convention, Run::NoCode(_)),
+                (Steps, Value::Array(steps)) => steps.iter().any(|step| step.get("skill").is_some()),
+                (_, value) => value.is_object(),
+            };
+            declared.extend(self.fields.iter().position(says_how_to_run).map(|at| (kind, self.fields.remove(at))));
         }
         if let [(first, _), (second, field), ..] = &declared[..] {
             return Err(Remark::error(
@@ -171,10 +194,26 @@ impl Keys {
                 format!("`{first}` and `{second}` both say how the skill runs; keep one"),
             ));
         }
-        match declared.pop() {
-            Some((Script, field)) => script::declared(field, name, files, &mut self.remarks),
-            Some((kind, _)) => Ok(Run::Unsupported(kind)),
-            None => Ok(script::by_convention(name, has_parameters, files)),
+        let Some((kind, field)) = declared.pop() else { return Ok((by_convention, Surroundings::default())) };
+        let line = field.line();
+        let fault = |message| Remark::error(line, message);
+        let run = match kind {
+            Script => return script::declared(field.value, name, parameters.is_some(), files).map_err(fault),
+            Request => Run::Http(Http::parse(field.value).map_err(fault)?.into()),
+            Ask => Run::Prompt(Prompt::parse(field.value, body, parameters).map_err(fault)?.into()),
+            Steps => Run::Workflow(Workflow::parse(field.value).map_err(fault)?.into()),
+            kind => Run::Unsupported(kind),
+        };
+        Ok((run, Surroundings::default()))
+    }
+
+    /// Ignoring a `network: false` at the top would let the script do more than its author allowed.
+    fn refuse_misplaced(&self) -> Result<(), Remark> {
+        match self.fields.iter().find(|field| field.key == "network" && flag(&field.value) == Some(false)) {
+            Some(field) => {
+                Err(Remark::error(field.line(), "`network` belongs under `script`: write `script: {network: false}`"))
+            }
+            None => Ok(()),
         }
     }
 

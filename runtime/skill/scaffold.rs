@@ -18,6 +18,9 @@ pub enum Template {
     Python,
     JavaScript,
     Command,
+    Http,
+    Prompt,
+    Workflow,
     Instructions,
     /// `function` may be left out when the file has only one, or one called `run`.
     FromPython {
@@ -48,6 +51,7 @@ pub async fn files(name: Option<&str>, template: &Template, config: &Config) -> 
 fn from_template(name: &str, template: &Template) -> Bundle {
     let header =
         |extra: &str| format!(include_str!("templates/script.md"), name = yaml::write(&name).trim(), extra = extra);
+    let named = |text: &str| text.replacen("{name}", yaml::write(&name).trim(), 1);
     let (text, code) = match template {
         Template::Python | Template::FromPython { .. } => {
             (header(""), Some(("run.py", include_str!("templates/run.py"))))
@@ -56,9 +60,10 @@ fn from_template(name: &str, template: &Template) -> Bundle {
         Template::Command => {
             (header("script: {command: [sh, run.sh]}\n"), Some(("run.sh", include_str!("templates/run.sh"))))
         }
-        Template::Instructions => {
-            (format!(include_str!("templates/instructions.md"), name = yaml::write(&name).trim()), None)
-        }
+        Template::Http => (named(include_str!("templates/http.md")), None),
+        Template::Prompt => (named(include_str!("templates/prompt.md")), None),
+        Template::Workflow => (named(include_str!("templates/workflow.md")), None),
+        Template::Instructions => (named(include_str!("templates/instructions.md")), None),
     };
     Bundle::of_texts([(Bundle::DOCUMENT, &*text)].into_iter().chain(code))
 }

@@ -1,16 +1,13 @@
 //! Which code a script skill runs.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::document::Field;
-use super::{Remark, Run};
+use super::keys::Keys;
+use super::{Run, Surroundings, surroundings};
 use crate::protocol::text::{did_you_mean, quoted_list};
 
 const ENTRY_FILES: [&str; 4] = ["run.py", "run.js", "run.mjs", "run.cjs"];
 const KEYS: [&str; 5] = ["file", "module", "function", "command", "isolation"];
-/// Part of the format, but nothing acts on them, and an author must not think otherwise.
-const UNENFORCED_KEYS: [&str; 5] = ["dependencies", "network", "read", "write", "sandbox"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -55,45 +52,37 @@ pub enum Entry {
     Module(String),
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq)]
 struct Declared {
     file: Option<String>,
     module: Option<String>,
     function: Option<String>,
     command: Option<Value>,
-    isolation: Option<Isolation>,
+    fresh_process: bool,
 }
 
-#[derive(Deserialize, PartialEq)]
-#[serde(rename_all = "snake_case")]
-enum Isolation {
-    Worker,
-    Process,
-}
-
-pub fn declared(field: Field, skill: &str, files: &[String], remarks: &mut Vec<Remark>) -> Result<Run, Remark> {
-    let line = field.line();
-    let fault = |message: String| Remark::error(line, format!("`script` {message}"));
-    let keys = match field.value {
-        Value::String(file) => json!({ "file": file }),
-        keys @ Value::Object(_) => keys,
-        _ => return Err(fault(format!("must be a file name, or a map with {}", quoted_list(KEYS)))),
+pub fn declared(
+    written: Value,
+    skill: &str,
+    has_parameters: bool,
+    files: &[String],
+) -> Result<(Run, Surroundings), String> {
+    let written = if written.is_string() { json!({ "file": written }) } else { written };
+    let mut keys = Keys::new("script", written, &[&KEYS[..], &surroundings::KEYS].concat())?;
+    let isolation = |value: &Value| ["worker", "process"].iter().position(|word| value == word).map(|at| at == 1);
+    let declared = Declared {
+        file: keys.string("file")?,
+        module: keys.string("module")?,
+        function: keys.string("function")?,
+        command: keys.take("command"),
+        fresh_process: keys.read("isolation", "`worker` or `process`", isolation)?.unwrap_or(false),
     };
-    for key in keys.as_object().into_iter().flat_map(|keys| keys.keys()) {
-        if UNENFORCED_KEYS.contains(&&**key) {
-            let message =
-                format!("`script.{key}` has no effect: scripts run with your rights and your installed packages");
-            remarks.push(Remark::warning(line, message));
-        } else if !KEYS.contains(&&**key) {
-            return Err(fault(format!(
-                "has no key `{key}`{}",
-                did_you_mean(key, KEYS.into_iter().chain(UNENFORCED_KEYS))
-            )));
-        }
-    }
-    let declared: Declared =
-        serde_json::from_value(keys).map_err(|error| fault(format!("has a bad value: {error}")))?;
-    resolve(declared, skill, files).map_err(fault)
+    // Instructions may say what their bundled scripts need, and stay instructions.
+    let run = match declared == Declared::default() {
+        true => by_convention(skill, has_parameters, files),
+        false => resolve(declared, skill, files).map_err(|fault| format!("`script` {fault}"))?,
+    };
+    Ok((run, Surroundings::parse(&mut keys)?))
 }
 
 /// With no `script` key: `run.py` or `run.js`; failing that, a skill with parameters has some other script.
@@ -128,12 +117,7 @@ fn resolve(declared: Declared, skill: &str, files: &[String]) -> Result<Run, Str
         _ => return Err("takes only one of `file`, `module` and `command`".into()),
     };
     let names = declared.function.map_or_else(|| vec!["run".to_owned(), skill.replace('-', "_")], |name| vec![name]);
-    Ok(Run::Function(Function {
-        language,
-        entry,
-        names,
-        fresh_process: declared.isolation == Some(Isolation::Process),
-    }))
+    Ok(Run::Function(Function { language, entry, names, fresh_process: declared.fresh_process }))
 }
 
 /// A text is split as a shell would, but no shell runs it.

@@ -124,7 +124,7 @@ fn read_alone(block: &Block<'_>, remarks: &mut Vec<Remark>) -> Result<Field, Rem
         format!("`{key}` is not valid YAML ({cause}) and was read as plain text; put the text in quotes"),
     );
 
-    if let Ok(value) = parse_with(block.later.iter().map(|line| quote_prose(line)).collect::<Vec<_>>().join("\n")) {
+    if let Ok(value) = parse_with(quote_texts(block.later).join("\n")) {
         remarks.push(lenient);
         return Ok(block.field(value));
     }
@@ -132,7 +132,8 @@ fn read_alone(block: &Block<'_>, remarks: &mut Vec<Remark>) -> Result<Field, Rem
     let hides_behaviour =
         |line: &&str| split_key(line.trim_start()).is_some_and(|(key, _)| is_behaviour_key(&canonical_key(key)));
     if is_behaviour_key(&key) || (key != "examples" && block.later.iter().any(hides_behaviour)) {
-        return Err(Remark::error(line, format!("`{key}` is not valid YAML: {cause}")));
+        let hint = if block.typed().contains(" {{") { "; put a value that starts with `{{` in quotes" } else { "" };
+        return Err(Remark::error(line, format!("`{key}` is not valid YAML: {cause}{hint}")));
     }
     if key == "examples" {
         remarks.push(Remark::warning(line, format!("`examples` is not valid YAML ({cause}) and was left out")));
@@ -142,14 +143,31 @@ fn read_alone(block: &Block<'_>, remarks: &mut Vec<Remark>) -> Result<Field, Rem
     Ok(block.field(block.typed().into()))
 }
 
-/// Quotes the value of a nested key that holds prose, where a colon is most often left bare.
-fn quote_prose(line: &str) -> String {
+/// Every line but those inside a `|` or `>` block, which are text already.
+fn quote_texts(lines: &[&str]) -> Vec<String> {
+    let mut block_indent = None;
+    let quote = |line: &&str| {
+        let indent = line.len() - line.trim_start_matches([' ', '-']).len();
+        if block_indent.is_some_and(|outer| indent > outer || line.trim().is_empty()) {
+            return (*line).to_owned();
+        }
+        block_indent = line.trim_end().trim_end_matches(['-', '+']).ends_with(['|', '>']).then_some(indent);
+        quote_text(line)
+    };
+    lines.iter().map(quote).collect()
+}
+
+/// Quotes a nested value that is prose, where a colon is most often left bare, or that opens with a template.
+fn quote_text(line: &str) -> String {
     let content = line.trim_start_matches([' ', '-']);
     let indent = &line[..line.len() - content.len()];
+    let is_prose = |key, text: &str| {
+        matches!(key, "description" | "title" | "request")
+            && !text.is_empty()
+            && !text.starts_with(['"', '\'', '|', '>', '{'])
+    };
     match split_key(content) {
-        Some((key @ ("description" | "title" | "request"), text))
-            if !indent.is_empty() && !text.is_empty() && !text.starts_with(['"', '\'', '|', '>', '{']) =>
-        {
+        Some((key, text)) if !indent.is_empty() && (is_prose(key, text) || text.starts_with("{{")) => {
             format!("{indent}{key}: {}", Value::from(text))
         }
         _ => line.to_owned(),

@@ -67,3 +67,7 @@ pub fn ending_in(tail: &str) -> String {
         false => String::new(),
     }
 }
+
+pub fn optional_json<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<T>> {
+    Ok(row.get::<_, Option<Json<T>>>(column)?.map(|Json(value)| value))
+}

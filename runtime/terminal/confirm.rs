@@ -12,16 +12,19 @@ use rustix::termios::{LocalModes, OptionalActions, QueueSelector, Termios, tcflu
 use super::screen::Screen;
 use super::{BAD, BOLD, CAUTION, DIM, Line, PLAIN, Stream, line, print_error, print_notice};
 use crate::app::Runtime;
-use crate::protocol::{Confirm, Confirmation, SideEffect};
+use crate::protocol::{Confirm, Confirmation, FileRequest, SideEffect};
 
 pub struct Person {
     pub runtime: Runtime,
     pub screen: Arc<Mutex<Screen>>,
+    /// Calls that run together ask one after another.
+    pub attention: tokio::sync::Mutex<()>,
 }
 
 #[async_trait]
 impl Confirm for Person {
     async fn confirm(&self, question: Confirmation<'_>) -> bool {
+        let _attention = self.attention.lock().await;
         let _paused = Paused::new(&self.screen);
         Stream::Err.print(describe(question));
         match &*answer_to("Run it?", if question.declared { "[y/N]" } else { "[y/N/r]" }).await {
@@ -35,6 +38,20 @@ impl Confirm for Person {
             }
             _ => false,
         }
+    }
+
+    async fn share(&self, FileRequest { skill, path, may_write }: FileRequest<'_>) -> bool {
+        let _attention = self.attention.lock().await;
+        let _paused = Paused::new(&self.screen);
+        let what = if path.is_dir() { "all of a folder" } else { "a file" };
+        let wants =
+            format!(" wants to {} {what} outside workspace/:", if may_write { "read and change" } else { "read" });
+        let shown = line::escape_json(&serde_json::Value::from(path.to_string_lossy()).to_string());
+        Stream::Err.print([
+            Line::new(CAUTION.bold(), format!("? {skill}")).and(CAUTION, wants),
+            Line::new(PLAIN, format!("  {shown}")),
+        ]);
+        is_yes(&answer_to("Allow it for this call?", "[y/N]").await)
     }
 }
 

@@ -10,6 +10,7 @@ pub mod progress;
 pub mod report;
 mod screen;
 mod session;
+mod stepping;
 mod table;
 
 use std::io::{IsTerminal, Write};

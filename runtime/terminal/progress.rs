@@ -1,4 +1,4 @@
-//! A progress bar on stderr. Where that is no terminal, a download is announced, and long work gets a line now and then.
+//! A progress bar on stderr. Where that is no terminal, a download or an installation is announced, and long work gets a line now and then.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::{ACCENT, DIM, Line, PLAIN, Stream, print_notice};
 use crate::config::Environment;
 use crate::protocol::text::size;
-use crate::protocol::{OnProgress, Progress};
+use crate::protocol::{OnProgress, Progress, Unit};
 
 const BAR_CELLS: u64 = 20;
 const FRAME: Duration = Duration::from_millis(100);
@@ -18,11 +18,13 @@ pub fn reporter() -> OnProgress {
     let live = Stream::Err.is_terminal() && !Environment::is_dumb_terminal();
     let last: Mutex<Option<(String, Instant)>> = Mutex::default();
     Arc::new(move |progress: Progress<'_>| {
-        let Progress { task, done, total, in_bytes } = progress;
+        let Progress { task, done, total, unit } = progress;
         let mut last = last.lock();
         let since_drawn = last.as_ref().filter(|(drawn, _)| drawn == task).map(|(_, time)| time.elapsed());
-        if since_drawn.is_none() && in_bytes {
-            print_notice(format!("{task}, once: {}.", size(total)));
+        match unit {
+            Unit::Bytes if since_drawn.is_none() => print_notice(format!("{task}, once: {}.", size(total))),
+            Unit::Stages if done == 0 => print_notice(format!("{task}, once.")),
+            _ => {}
         }
         if since_drawn.is_some_and(|since| since < if live { FRAME } else { LOG_INTERVAL }) && done < total {
             return;
@@ -40,10 +42,13 @@ pub fn reporter() -> OnProgress {
     })
 }
 
-fn bar(Progress { task, done, total, in_bytes }: Progress<'_>) -> Line {
+fn bar(Progress { task, done, total, unit }: Progress<'_>) -> Line {
     let filled = (done * BAR_CELLS / total) as usize;
-    let amount =
-        if in_bytes { format!("{}/{} MB", done / 1_000_000, total / 1_000_000) } else { format!("{done}/{total}") };
+    let amount = if unit == Unit::Bytes {
+        format!("{}/{} MB", done / 1_000_000, total / 1_000_000)
+    } else {
+        format!("{done}/{total}")
+    };
     Line::new(ACCENT, "━".repeat(filled))
         .and(DIM, "─".repeat(BAR_CELLS as usize - filled))
         .and(PLAIN, format!(" {amount}  "))

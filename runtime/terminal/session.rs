@@ -84,7 +84,11 @@ impl Session {
         let mut context = CallContext { cancel: self.stop.child_token(), ..CallContext::new(self.caller) };
         context.rights.writes_confirmed = self.writes_confirmed;
         match person_is_present() {
-            true => context.confirm_with(Arc::new(Person { runtime: self.runtime.clone(), screen: screen.clone() })),
+            true => context.confirm_with(Arc::new(Person {
+                runtime: self.runtime.clone(),
+                screen: screen.clone(),
+                attention: Default::default(),
+            })),
             false => context,
         }
     }

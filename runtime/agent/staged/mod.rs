@@ -183,7 +183,13 @@ impl Run<'_> {
         let examples = parts.filter_map(|example| example.split_once("\n### assistant\n"));
         let examples = examples.flat_map(|(request, reply)| [Message::user(request), Message::assistant(reply)]);
         let messages: Vec<Message> = examples.chain(last).collect();
-        let request = ChatRequest { system, messages: &Vec::from_iter(&messages), tools: &[], schema };
+        let request = ChatRequest {
+            system,
+            messages: &Vec::from_iter(&messages),
+            tools: &[],
+            schema,
+            settings: Default::default(),
+        };
         let sent_back = self.send(request, schema.is_none()).await;
         self.receive(sent_back)
     }

@@ -57,6 +57,8 @@ pub struct EndpointConfig {
     /// The longest that the server may stay silent.
     pub timeout: Duration,
     pub retries: u8,
+    /// The requests that prompt skills may have open at this server. `None` leaves it to other aliases, or the default.
+    pub concurrency: Option<usize>,
     pub prices: Option<Prices>,
     /// Added to the body of every request.
     pub extra: Object,
@@ -76,6 +78,7 @@ impl Default for EndpointConfig {
             temperature: None,
             timeout: Duration::from_secs_f64(DEFAULT_TIMEOUT_SECONDS),
             retries: DEFAULT_RETRIES,
+            concurrency: None,
             prices: None,
             extra: Object::new(),
         }
@@ -105,6 +108,7 @@ impl EndpointConfig {
             temperature: raw.temperature,
             timeout: seconds(raw.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS)).ok_or("`timeout` must be above 0")?,
             retries: raw.retries.unwrap_or(DEFAULT_RETRIES),
+            concurrency: raw.concurrency.map(usize::from),
             prices: raw.prices,
             extra: raw.extra,
         })

@@ -81,6 +81,7 @@ impl EmbeddedConfig {
             ("temperature", raw.temperature.is_some()),
             ("timeout", raw.timeout.is_some()),
             ("retries", raw.retries.is_some()),
+            ("concurrency", raw.concurrency.is_some()),
             ("prices", raw.prices.is_some()),
             ("extra", !raw.extra.is_empty()),
         ];

@@ -12,7 +12,7 @@ use super::quantise::{Description, quantise};
 use crate::config::HubConfig;
 use crate::model::hub::{self, FILES, Repository};
 use crate::protocol::text::size;
-use crate::protocol::{Download, OnProgress, Progress};
+use crate::protocol::{Download, OnProgress, Progress, Unit};
 
 /// The most that quantising leaves of 16-bit weights: the largest models shrink to a third.
 fn quantised_bytes(weights: u64) -> u64 {
@@ -59,7 +59,7 @@ impl Install {
                 task: "Waiting for another process that is fetching a model",
                 done: 0,
                 total: 1,
-                in_bytes: false,
+                unit: Unit::Items,
             })
         };
         let alone = hub::lock(folder, waiting).await?;
@@ -78,7 +78,7 @@ impl Install {
             let on_tensor = |total: usize| {
                 let done = done.fetch_add(1, Ordering::Relaxed) + 1;
                 !cancel.is_cancelled() && {
-                    progress(Progress { task: "Quantising the model", done, total: total as u64, in_bytes: false });
+                    progress(Progress { task: "Quantising the model", done, total: total as u64, unit: Unit::Items });
                     true
                 }
             };

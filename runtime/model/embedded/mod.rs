@@ -99,7 +99,7 @@ impl ChatModel for EmbeddedModel {
             dialogue: vocabulary::dialogue(request),
             schema: request.schema.cloned(),
             context_tokens: self.profile.context_tokens(),
-            max_tokens: self.max_tokens,
+            max_tokens: request.settings.max_tokens.unwrap_or(self.max_tokens).min(self.profile.context_tokens() / 2),
         };
         // Dropping this future closes the channel, which is what stops the engine.
         let (sender, mut pieces) = mpsc::unbounded_channel::<String>();

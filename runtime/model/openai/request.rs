@@ -23,7 +23,7 @@ impl Dialect {
         let is_objection = matches!(status.as_u16(), 400 | 422);
         if is_objection
             && !self.max_completion_tokens
-            && config.max_tokens.is_some()
+            && request.settings.max_tokens.or(config.max_tokens).is_some()
             && message.contains("max_completion_tokens")
         {
             Some(Self { max_completion_tokens: true, ..self })
@@ -85,8 +85,8 @@ pub fn body<'a>(
     let format = |schema| json!({"type": "json_schema", "json_schema": {"name": "arguments", "schema": schema}});
     let optional = [
         ("stream_options", (!dialect.no_stream_options).then(|| json!({"include_usage": true}))),
-        (limit_key, config.max_tokens.map(Value::from)),
-        ("temperature", config.temperature.map(Value::from)),
+        (limit_key, request.settings.max_tokens.or(config.max_tokens).map(Value::from)),
+        ("temperature", request.settings.temperature.or(config.temperature).map(Value::from)),
         ("response_format", request.schema.map(format)),
     ];
     let mut settings = Object::from_iter([("model".into(), model.into())]);

@@ -15,7 +15,9 @@ use url::{Host, Url};
 use super::framing;
 use crate::config::{ApiKey, EndpointConfig};
 use crate::model::ModelError;
-use crate::model::error::{ServerFault, root_cause};
+use crate::model::error::ServerFault;
+use crate::protocol::parse_retry_after;
+use crate::protocol::text::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
@@ -83,6 +85,7 @@ pub fn client(config: &EndpointConfig) -> Result<Client, ModelError> {
 fn http_client(base: &Url) -> reqwest::Result<reqwest::Client> {
     // A redirect would carry the conversation, and perhaps the key, somewhere that nobody configured.
     let mut builder = reqwest::Client::builder()
+        .no_gzip()
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
         .user_agent(concat!("skilldeck/", env!("CARGO_PKG_VERSION")));
@@ -217,15 +220,6 @@ impl Transport {
             retry_after,
         }
     }
-}
-
-/// Seconds, whole or not, or an HTTP date.
-fn parse_retry_after(value: &str) -> Option<Duration> {
-    let until_date = || {
-        let date = jiff::fmt::rfc2822::parse(value).ok()?.timestamp();
-        Some(date.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
-    };
-    value.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(until_date)
 }
 
 /// Servers quote a key back when they refuse it, and errors are stored.

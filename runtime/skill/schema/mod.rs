@@ -1,9 +1,10 @@
 //! A skill's `parameters` or `output`: a JSON Schema, compiled when first used.
 
 mod normalise;
+mod sample;
 mod wire;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{PatternOptions, ValidationError, Validator};
@@ -20,10 +21,10 @@ const MAX_FAULTS_TOLD: usize = 5;
 /// A longer value is described, not quoted, in an error.
 const MAX_QUOTED_BYTES: usize = 200;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Schema {
     json: Value,
-    validator: OnceLock<Result<Validator, String>>,
+    validator: Arc<OnceLock<Result<Validator, String>>>,
 }
 
 impl Default for Schema {
@@ -34,7 +35,7 @@ impl Default for Schema {
 
 impl Schema {
     fn new(json: Value) -> Self {
-        Self { json, validator: OnceLock::new() }
+        Self { json, validator: Arc::default() }
     }
 
     pub(crate) fn of_parameters(written: Value) -> Result<Self, String> {
@@ -55,6 +56,37 @@ impl Schema {
 
     pub fn requires(&self, name: &str) -> bool {
         is_required(&self.json, name)
+    }
+
+    /// `output: the sum of the two` only describes.
+    pub(crate) fn has_shape(&self) -> bool {
+        self.json.as_object().is_some_and(|keywords| keywords.keys().any(|keyword| keyword != "description"))
+    }
+
+    /// Whether parameters that it does not name are meant to be passed.
+    pub(crate) fn takes_others(&self) -> bool {
+        self.json.get("additionalProperties").map_or(self.properties().next().is_none(), |others| others != false)
+    }
+
+    /// The texts in `value` that the schema marks `format: path`.
+    pub(crate) fn paths_in<'v>(&self, value: &'v mut Value) -> Vec<&'v mut String> {
+        self.paths_under(&self.json, value)
+    }
+
+    fn paths_under<'v>(&self, schema: &Value, value: &'v mut Value) -> Vec<&'v mut String> {
+        let schema = self.follow(schema);
+        let is_path = |schema: &Value| self.follow(schema)["format"] == "path";
+        let mut alternatives = ["anyOf", "oneOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+        match value {
+            _ if schema.is_null() => Vec::new(),
+            Value::String(text) if is_path(schema) || alternatives.any(is_path) => vec![text],
+            Value::Array(items) => items.iter_mut().flat_map(|item| self.paths_under(&schema["items"], item)).collect(),
+            Value::Object(fields) => fields
+                .iter_mut()
+                .flat_map(|(name, field)| self.paths_under(&schema["properties"][name], field))
+                .collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// The required values that have no default and are not `given`; a nested one as `address.zip`.

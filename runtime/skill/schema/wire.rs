@@ -14,6 +14,9 @@ impl Schema {
                 !keyword.starts_with("ui:")
                     && !matches!(&**keyword, "$schema" | "$id" | "$comment" | "additionalProperties")
             });
+            if keywords.get("format").is_some_and(|format| format == "path") {
+                keywords.shift_remove("format");
+            }
             if let Some(only) = keywords.shift_remove("const") {
                 keywords.insert("enum".into(), json!([only]));
             }

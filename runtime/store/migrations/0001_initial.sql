@@ -47,6 +47,7 @@ CREATE TABLE executions (
     caller        TEXT NOT NULL,
     mode          TEXT NOT NULL,
     parent        TEXT,
+    step          TEXT,
     conversation  TEXT,
     status        TEXT NOT NULL,
     mock          BOOLEAN NOT NULL,
@@ -57,14 +58,16 @@ CREATE TABLE executions (
     -- While it runs: the process that runs it, and until when that process is believed alive.
     process       TEXT,
     lease_until   BIGINT,
-    error_code    TEXT,
-    error_message TEXT,
+    model         TEXT,
+    usage         TEXT,
+    error         TEXT,
     traceback     TEXT,
     printed       TEXT NOT NULL,
     input         TEXT NOT NULL,
     output        TEXT
 );
 CREATE INDEX executions_by_skill ON executions (skill, id);
+CREATE INDEX executions_by_parent ON executions (parent) WHERE parent IS NOT NULL;
 CREATE INDEX executions_by_lease ON executions (lease_until) WHERE lease_until IS NOT NULL;
 
 CREATE TABLE conversations (

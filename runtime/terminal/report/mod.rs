@@ -1,18 +1,20 @@
 //! Skills, problems and records, laid out for reading.
 
+mod log;
 pub mod selection;
 
 use std::sync::Arc;
 
-use anstyle::Style;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, Line, PLAIN, Stream, duration, short_id, table};
-use crate::app::{Log, Runtime};
+pub use log::print_log;
+
+use super::{ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, Line, PLAIN, Stream, short_id, table};
+use crate::app::Runtime;
 use crate::config::Paths;
 use crate::protocol::text::{count, one_line, shorten};
-use crate::protocol::{Conversation, Execution, Problem, Severity, SideEffect, Status, VersionInfo};
+use crate::protocol::{Conversation, Problem, Severity, SideEffect, VersionInfo};
 use crate::registry::Version;
 
 /// The last column of a table that is not going to a terminal.
@@ -43,14 +45,6 @@ fn side_effect(version: &Version) -> Line {
     Line::new(style, effect.to_string())
 }
 
-fn status_style(status: Status) -> Style {
-    match status {
-        Status::Success => GOOD,
-        Status::Running | Status::Cancelled => CAUTION,
-        _ => BAD,
-    }
-}
-
 pub fn skills(runtime: &Runtime, versions: &[Arc<Version>]) -> Vec<Line> {
     let row = |version: &Arc<Version>| {
         let skill = &version.skill;
@@ -79,7 +73,7 @@ pub fn skill(runtime: &Runtime, version: &Version, history: &[VersionInfo]) -> V
     ];
     lines.extend(Line::all(PLAIN, skill.description.trim()));
     lines.push(Line::default());
-    let undeclared = if skill.declared_side_effect.is_none() { " (not declared)" } else { "" };
+    let undeclared = if skill.is_presumed_to_write() { " (not declared)" } else { "" };
     let text = |value: String| Some(Line::new(PLAIN, value)).filter(|line| line.width() > 0);
     lines.extend(facts([
         ("kind", text(skill.kind().to_string())),
@@ -87,6 +81,9 @@ pub fn skill(runtime: &Runtime, version: &Version, history: &[VersionInfo]) -> V
         ("not ready", runtime.readiness(version).err().map(|reason| Line::new(CAUTION, reason))),
         ("side effect", Some(side_effect(version).and(DIM, undeclared))),
         ("timeout", text(format!("{} s", skill.limits.timeout.as_secs_f64()))),
+        ("uses", text(skill.uses().join(", "))),
+        ("used by", text(runtime.catalog().users_of(&skill.name).join(", "))),
+        ("packages", text(skill.surroundings.dependencies.join(", "))),
         ("secrets", text(skill.secrets.join(", "))),
         ("tags", text(skill.tags.join(", "))),
         ("category", skill.category.clone().and_then(text)),
@@ -162,65 +159,6 @@ pub fn load_errors(runtime: &Runtime) -> Vec<Line> {
             DIM,
             format!("and {}; `skilldeck check` lists them all", count(errors.len() - lines.len(), "more error")),
         ));
-    }
-    lines
-}
-
-pub fn print_log(log: Log) {
-    match log {
-        Log::One(one) => Stream::Out.print(execution(&one)),
-        Log::Many(many) if many.is_empty() => super::print_notice("There are no such calls yet."),
-        Log::Many(many) => Stream::Out.print(executions(&many)),
-    }
-}
-
-/// Oldest first, so that the latest is next to the prompt.
-fn executions(executions: &[Execution]) -> Vec<Line> {
-    let row = |execution: &Execution| {
-        let detail =
-            execution.error.as_ref().map_or_else(|| execution.input.to_string(), |error| error.message.clone());
-        [
-            Line::new(DIM, short_id(execution.id)),
-            Line::new(PLAIN, local_time(execution.started_at)),
-            versioned_name(execution),
-            Line::new(status_style(execution.status), execution.status.to_string())
-                .and(DIM, if execution.mock { " (mock)" } else { "" }),
-            Line::new(PLAIN, duration(execution.duration_ms)),
-            cell(&detail),
-        ]
-    };
-    table(["ID", "STARTED", "SKILL", "STATUS", "TIME", "INPUT OR ERROR"], executions.iter().rev().map(row))
-}
-
-fn versioned_name(execution: &Execution) -> Line {
-    Line::new(ACCENT, &execution.skill)
-        .and(DIM, execution.version.map(|number| format!("@{number}")).unwrap_or_default())
-}
-
-fn execution(execution: &Execution) -> Vec<Line> {
-    let text = |value: String| Some(Line::new(PLAIN, value));
-    let mut lines = facts([
-        ("execution", text(execution.id.to_string())),
-        ("skill", Some(versioned_name(execution))),
-        ("status", Some(Line::new(status_style(execution.status), execution.status.to_string()))),
-        ("caller", text(execution.caller.clone())),
-        ("conversation", execution.conversation.map(short_id).and_then(text)),
-        ("started", text(local_time(execution.started_at))),
-        ("time", text(duration(execution.duration_ms))),
-        ("attempts", text(execution.attempts.to_string()).filter(|_| execution.attempts > 1)),
-        ("result", text("a mock".into()).filter(|_| execution.mock)),
-        ("result", text("truncated".into()).filter(|_| execution.truncated)),
-    ]);
-    let json = |value: &Value| super::line::escape_json(&format!("{value:#}"));
-    let error = execution.error.as_ref().map(|error| format!("{}: {}", error.code, error.message));
-    for (title, body) in [
-        ("Input", Some(json(&execution.input))),
-        ("Output", execution.output.as_ref().map(json)),
-        ("Error", error),
-        ("Traceback", execution.traceback.clone()),
-        ("Printed", Some(execution.printed.clone())),
-    ] {
-        section(&mut lines, title, Line::all(PLAIN, &body.unwrap_or_default()));
     }
     lines
 }

@@ -5,6 +5,8 @@ Anything that only some skills need is imported where it is used, since a start 
 
 from __future__ import annotations
 
+import _thread
+import builtins
 import faulthandler
 import importlib
 import json
@@ -16,7 +18,7 @@ import types
 TYPE_CHECKING = False  # Saves importing typing.
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, BinaryIO
 
 CHANNEL = 3
 VAR_POSITIONAL, VAR_KEYWORDS = 0x04, 0x08
@@ -234,8 +236,6 @@ def describe(error: BaseException, root: str) -> str:
     message = f"{type(error).__name__}: {error}"
     if isinstance(error, SystemExit):
         message = f"the skill called exit({error.code!r}) instead of returning"
-    elif isinstance(error, ModuleNotFoundError):
-        message += f"; install it for {sys.executable}"
     return encode({"message": message, "traceback": trace})
 
 
@@ -251,23 +251,66 @@ def guard_snapshot(root: str) -> None:
     sys.addaudithook(refuse_writes)
 
 
+class SkillError(Exception):
+    """A skill that `execute` called has failed."""
+
+    def __init__(self, skill: str, error: dict[str, Any]) -> None:
+        super().__init__(f"`{skill}` failed: {error['message']}")
+        self.code: str = error["code"]
+        self.upstream_status: int | None = error.get("upstream_status")
+
+
+class Channel:
+    """The line to the runtime, which the skill's threads use one at a time."""
+
+    def __init__(self, requests: BinaryIO, replies: BinaryIO) -> None:
+        self.requests, self.replies = requests, replies
+        self.worker = os.getpid()
+        self.lock = _thread.allocate_lock()
+        self.is_serving = False
+
+    def send(self, line: str) -> None:
+        self.replies.write(line.encode(errors="replace") + b"\n")
+        self.replies.flush()
+
+    def execute(self, name: str, params: dict[str, Any] | None = None) -> Any:
+        """Calls another skill, or `name@version`, and returns its result."""
+        request = as_json({"id": 0, "skill": str(name), "params": {} if params is None else params})
+        with self.lock:
+            if not self.is_serving or os.getpid() != self.worker:
+                raise RuntimeError("execute() works only during a call, and in the skill's own process")
+            self.send("C" + request)
+            envelope = json.loads(self.requests.readline()[1:])["envelope"]
+        if "error" in envelope:
+            raise SkillError(name, envelope["error"])
+        return envelope.get("data")
+
+    def reply(self, line: str) -> None:
+        if os.getpid() != self.worker:
+            os._exit(0)  # The skill forked, and only one of the two may answer.
+        with self.lock:
+            self.is_serving = False
+            self.send(line)
+
+
 def serve(setup: dict[str, Any]) -> None:
     faulthandler.enable()
     guard_snapshot(setup["root"])
     os.set_inheritable(CHANNEL, False)
-    worker = os.getpid()
     caller = None
     with open(CHANNEL, "rb") as requests, open(CHANNEL, "wb", closefd=False) as replies:
+        channel = Channel(requests, replies)
+        module = sys.modules["skilldeck"] = types.ModuleType("skilldeck")
+        vars(module).update(execute=channel.execute, SkillError=SkillError)
+        vars(builtins).update(execute=channel.execute)
         for request in requests:
+            channel.is_serving = True
             try:
                 caller = caller or Caller(load(setup), setup["declared"])
                 reply = "R" + as_json(caller(json.loads(request)))
             except BaseException as error:
                 reply = ("E" if caller else "L") + describe(error, setup["root"])
-            if os.getpid() != worker:
-                os._exit(0)  # The skill forked, and only one of the two may answer.
-            replies.write(reply.encode(errors="replace") + b"\n")
-            replies.flush()
+            channel.reply(reply)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 //! Warm workers: kept per version, bounded in number, stopped when idle.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -21,7 +20,7 @@ pub struct Pool {
 }
 
 struct Idle {
-    snapshot: PathBuf,
+    key: u64,
     worker: Worker,
     since: Instant,
 }
@@ -29,7 +28,7 @@ struct Idle {
 /// A worker in use. Dropped without being released, as on a timeout, it is killed.
 pub struct Lease<'a> {
     pub worker: Worker,
-    snapshot: &'a Path,
+    key: Option<u64>,
     _slot: Option<SemaphorePermit<'a>>,
 }
 
@@ -42,10 +41,15 @@ impl Pool {
     }
 
     /// Room for one more process, made by stopping the longest idle worker if need be.
-    pub async fn slot(&self) -> Option<SemaphorePermit<'_>> {
-        let slot = self.slots.acquire().await.ok();
+    pub async fn slot(&self, has_place: bool) -> Option<SemaphorePermit<'_>> {
+        let slot = self.acquire(has_place).await;
         self.make_room().await;
         slot
+    }
+
+    /// A call that `has_place` through a script above it takes a permit only if one is free.
+    async fn acquire(&self, has_place: bool) -> Option<SemaphorePermit<'_>> {
+        if has_place { self.slots.try_acquire().ok() } else { self.slots.acquire().await.ok() }
     }
 
     async fn make_room(&self) {
@@ -58,28 +62,30 @@ impl Pool {
         }
     }
 
-    pub async fn lease<'a>(
-        &'a self,
-        snapshot: &'a Path,
+    /// Workers with one `key` can stand in for each other. With none, the worker is new and serves one call.
+    pub async fn lease(
+        &self,
+        key: Option<u64>,
+        has_place: bool,
         start: impl FnOnce() -> Result<Worker, Failure>,
-    ) -> Result<Lease<'a>, Failure> {
-        let slot = self.slots.acquire().await.ok();
-        let worker = match self.take_warm(snapshot) {
+    ) -> Result<Lease<'_>, Failure> {
+        let slot = self.acquire(has_place).await;
+        let worker = match key.and_then(|key| self.take_warm(key)) {
             Some(worker) => worker,
             None => {
                 self.make_room().await;
                 start()?
             }
         };
-        Ok(Lease { worker, snapshot, _slot: slot })
+        Ok(Lease { worker, key, _slot: slot })
     }
 
     /// The most recently used, so that the rest can go idle after a burst.
-    fn take_warm(&self, snapshot: &Path) -> Option<Worker> {
+    fn take_warm(&self, key: u64) -> Option<Worker> {
         loop {
             let mut worker = {
                 let mut idle = self.idle.lock();
-                let at = idle.iter().rposition(|idle| idle.snapshot.as_os_str() == snapshot.as_os_str())?;
+                let at = idle.iter().rposition(|idle| idle.key == key)?;
                 idle.remove(at)?.worker
             };
             if worker.is_alive() {
@@ -88,12 +94,10 @@ impl Pool {
         }
     }
 
-    pub async fn release(&self, lease: Lease<'_>, reuse: bool) {
-        let Lease { worker, snapshot, _slot } = lease;
-        if reuse && worker.is_reusable() {
-            self.idle.lock().push_back(Idle { snapshot: snapshot.to_owned(), worker, since: Instant::now() });
-        } else {
-            worker.stop().await;
+    pub async fn release(&self, Lease { worker, key, _slot }: Lease<'_>) {
+        match key.filter(|_| worker.is_reusable()) {
+            Some(key) => self.idle.lock().push_back(Idle { key, worker, since: Instant::now() }),
+            None => worker.stop().await,
         }
     }
 

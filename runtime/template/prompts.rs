@@ -1,5 +1,5 @@
 //! The prompts that the runtime sends: compiled in, and replaced by a file of the same name in the
-//! project's `prompts/`. Also the escaping of reports.
+//! project's `prompts/`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -40,6 +40,7 @@ pub enum Prompt {
     StagedResult,
     StagedChat,
     StagedNotice,
+    Structured,
 }
 
 #[derive(Clone)]
@@ -69,17 +70,4 @@ impl Prompts {
             .map(|text| text.trim().to_owned())
             .map_err(|cause| TemplateError { name, cause })
     }
-}
-
-/// Renders an HTML or XML template, in which every value is escaped. Control characters, which XML
-/// cannot hold even escaped, are dropped.
-pub fn render_markup(source: &str, values: impl Serialize) -> Result<String, String> {
-    let mut templates = Environment::new();
-    templates.set_undefined_behavior(UndefinedBehavior::Strict);
-    templates.set_auto_escape_callback(|_| AutoEscape::Html);
-    let mut text = templates.render_str(source, Serde(values)).map_err(|error| format!("{error:#}"))?;
-    text.retain(|next| {
-        (!next.is_control() || next == '\n' || next == '\t') && !matches!(next, '\u{fffe}' | '\u{ffff}')
-    });
-    Ok(text + "\n")
 }

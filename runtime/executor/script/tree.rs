@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
 /// Every descendant inherits this variable, which gives away one that left its process group.
@@ -42,14 +43,14 @@ impl Keeper {
         Arc::new(Self { runtime_id, started: AtomicU64::new(0), state: Mutex::default() })
     }
 
-    pub fn spawn(self: &Arc<Self>, mut command: Command) -> io::Result<Tree> {
+    pub fn spawn(self: &Arc<Self>, mut command: Command, temporary: Option<TempDir>) -> io::Result<Tree> {
         self.start_janitor()?;
         let mark = format!("{}.{}.", self.runtime_id, self.started.fetch_add(1, Ordering::Relaxed));
         // Its own group also keeps the terminal's Ctrl-C from reaching it.
         let child = command.env(MARK, &mark).process_group(0).spawn()?;
         let leader = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or(io::ErrorKind::NotFound)?;
         self.update(|groups| groups.insert(leader.as_raw_pid()));
-        Ok(Tree { child, leader, mark: format!("{MARK}={mark}"), keeper: Some(self.clone()) })
+        Ok(Tree { child, leader, mark: format!("{MARK}={mark}"), keeper: Some(self.clone()), _temporary: temporary })
     }
 
     fn start_janitor(&self) -> io::Result<()> {
@@ -90,6 +91,8 @@ pub struct Tree {
     mark: String,
     /// `None` once killed.
     keeper: Option<Arc<Keeper>>,
+    /// Removed after the processes are killed.
+    _temporary: Option<TempDir>,
 }
 
 impl Tree {

@@ -2,33 +2,39 @@
 //!
 //! It talks over a socket on descriptor 3, so nothing that the skill prints can reach the protocol.
 //! A request is a line of JSON parameters. A reply is a tag and a line of JSON: `R` and the result,
-//! `E` and an error, or `L` and the error that kept the code from loading.
+//! `E` and an error, or `L` and the error that kept the code from loading. Before it, the worker may send `C` and a call of
+//! another skill, each of which gets `A` and its envelope.
 
 use std::os::fd::AsRawFd;
 use std::process::Stdio;
 use std::time::Duration;
 
+use futures_util::stream::{self, FuturesUnordered, StreamExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::process::Command;
 
 use super::capture::{Capped, MAX_OUTPUT_BYTES, Pipe, Printed, parse_output};
 use super::launch::{Launcher, plumbing_failed};
 use super::tree::{Tree, describe_exit};
-use super::{Code, Failure, Output};
-use crate::protocol::{Bundle, ErrorCode};
+use super::{Children, Code, Failure, Output};
+use crate::protocol::{Bundle, CallRequest, ErrorCode};
 use crate::skill::folder::lay_out;
 use crate::skill::{Function, Language};
 
 const CHANNEL_FD: i32 = 3;
 /// How long a worker has to flush its files and exit once its channel is closed.
 const EXIT_GRACE: Duration = Duration::from_millis(500);
+/// Of one call's calls of other skills. The rest wait in the channel.
+const MAX_OPEN_CALLS: usize = 8;
 
 pub struct Worker {
     tree: Tree,
-    channel: BufReader<UnixStream>,
+    replies: BufReader<OwnedReadHalf>,
+    requests: OwnedWriteHalf,
     printing: Pipe,
     reusable: bool,
 }
@@ -39,8 +45,15 @@ struct Raised {
     traceback: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct ChildCall {
+    id: u64,
+    skill: String,
+    params: Value,
+}
+
 impl Worker {
-    pub fn start(launcher: &Launcher, code: Code<'_>, function: &Function) -> Result<Self, Failure> {
+    pub fn start(launcher: &Launcher, code: &Code<'_>, function: &Function) -> Result<Self, Failure> {
         let (flags, name, source): (&[&str], _, _) = match function.language {
             // Unbuffered, for C's stdio too, so that a print is in the pipe before the reply is sent.
             Language::Python => (&["-u", "-X", "utf8"], "skilldeck_worker.py", include_str!("skilldeck_worker.py")),
@@ -56,14 +69,16 @@ impl Worker {
             json!({"root": code.snapshot, "entry": function.entry, "names": function.names, "declared": declared});
         let (ours, theirs) = std::os::unix::net::UnixStream::pair().map_err(plumbing_failed)?;
         let (printing, printing_end) = Pipe::new().map_err(plumbing_failed)?;
-        let mut command = launcher.command(function.language.interpreter(), code)?;
+        let mut launch = launcher.launch(function.language.interpreter(), code, Some(&dir))?;
+        let command = &mut launch.command;
         command.args(flags).arg(dir.join(name)).arg(setup.to_string());
         command.stdin(Stdio::null()).stdout(printing_end.try_clone().map_err(plumbing_failed)?).stderr(printing_end);
-        pass_channel(&mut command, theirs.as_raw_fd());
-        let tree = launcher.spawn(command)?;
+        pass_channel(command, theirs.as_raw_fd());
+        let tree = launcher.spawn(launch)?;
 
         let channel = ours.set_nonblocking(true).and_then(|()| UnixStream::from_std(ours)).map_err(plumbing_failed)?;
-        Ok(Self { tree, channel: BufReader::with_capacity(64 << 10, channel), printing, reusable: false })
+        let (replies, requests) = channel.into_split();
+        Ok(Self { tree, replies: BufReader::with_capacity(64 << 10, replies), requests, printing, reusable: false })
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -74,15 +89,17 @@ impl Worker {
         self.reusable
     }
 
-    pub async fn call(&mut self, params: &Value, printed: &mut Printed) -> Result<Output, Failure> {
+    pub async fn call(
+        &mut self,
+        params: &Value,
+        children: Children<'_>,
+        printed: &mut Printed,
+    ) -> Result<Output, Failure> {
         if std::mem::take(&mut self.reusable) {
             // What a background thread printed since the last call is not this caller's to see.
             self.printing.drain(|_| {});
         }
-        let exchange = async {
-            self.channel.write_all(format!("{params}\n").as_bytes()).await.ok()?;
-            Capped::new(MAX_OUTPUT_BYTES + 1).read_line(&mut self.channel).await
-        };
+        let exchange = exchange(&mut self.requests, &mut self.replies, params, children);
         // A forked child may hold the channel open after the worker has died, so its exit is watched too.
         let reply = tokio::select! {
             biased;
@@ -106,8 +123,11 @@ impl Worker {
             return parse_output(json, reply.overflowed);
         }
         let Ok(Raised { message, traceback }) = serde_json::from_slice(json) else {
-            let fault =
-                if reply.overflowed { "raised an error too large to keep" } else { "wrote to its worker's channel" };
+            let fault = match (reply.overflowed, tag) {
+                (true, b'C') => "gave `execute` parameters over the limit of 2 MB",
+                (true, _) => "raised an error too large to keep",
+                (false, _) => "wrote to its worker's channel",
+            };
             return Err(Failure::new(ErrorCode::SkillError, format!("the skill {fault}")));
         };
         self.reusable = *tag == b'E';
@@ -124,11 +144,39 @@ impl Worker {
     }
 
     pub async fn stop(self) {
-        let Self { mut tree, channel, printing, .. } = self;
-        drop(channel);
+        let Self { mut tree, requests, replies, printing, .. } = self;
+        drop((requests, replies));
         tokio::select! {
             _ = tokio::time::timeout(EXIT_GRACE, tree.child.wait()) => {}
             never = printing.follow(|_| {}) => match never {},
+        }
+    }
+}
+
+/// Sends the parameters, and serves the worker's calls until its reply comes. `None` if the channel closes first.
+async fn exchange(
+    requests: &mut OwnedWriteHalf,
+    replies: &mut BufReader<OwnedReadHalf>,
+    params: &Value,
+    children: Children<'_>,
+) -> Option<Capped> {
+    requests.write_all(format!("{params}\n").as_bytes()).await.ok()?;
+    // As a stream, so that a line half read survives the wake-up for an answer.
+    let mut lines = std::pin::pin!(stream::unfold(replies, |replies| async move {
+        Capped::new(MAX_OUTPUT_BYTES + 1).read_line(replies).await.map(|line| (line, replies))
+    }));
+    let mut open = FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            line = lines.next(), if open.len() < MAX_OPEN_CALLS => {
+                let line = line?;
+                let call = line.bytes.strip_prefix(b"C").and_then(|json| serde_json::from_slice(json).ok());
+                let Some(ChildCall { id, skill, params }) = call else { return Some(line) };
+                open.push(async move { (id, children.call(CallRequest::new(&skill, params), None).await) });
+            }
+            Some((id, envelope)) = open.next() => {
+                requests.write_all(format!("A{}\n", json!({"id": id, "envelope": envelope})).as_bytes()).await.ok()?;
+            }
         }
     }
 }

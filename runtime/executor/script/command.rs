@@ -5,10 +5,9 @@ use std::process::{ExitStatus, Stdio};
 
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
 
 use super::capture::{Capped, MAX_OUTPUT_BYTES, Pipe, Printed, parse_output};
-use super::launch::{Launcher, plumbing_failed};
+use super::launch::{Launch, Launcher, plumbing_failed};
 use super::tree::describe_exit;
 use super::{Code, Failure, Output};
 use crate::protocol::ErrorCode;
@@ -17,7 +16,7 @@ use crate::skill::{Language, Skill};
 /// JSON on stdin, JSON on stdout.
 pub async fn run(
     launcher: &Launcher,
-    code: Code<'_>,
+    code: &Code<'_>,
     words: &[String],
     params: &Value,
     printed: &mut Printed,
@@ -56,7 +55,7 @@ pub async fn run(
 /// For scripts written to be run by hand: arguments in, text out, and an exit status that is news, not a fault.
 pub async fn run_for_text(
     launcher: &Launcher,
-    code: Code<'_>,
+    code: &Code<'_>,
     words: &[String],
     printed: &mut Printed,
 ) -> Result<Output, Failure> {
@@ -85,7 +84,7 @@ pub fn is_bundled(word: &str, skill: &Skill) -> bool {
 }
 
 /// A word that names one of the skill's files means that file, not one in the workspace.
-fn resolve(word: &str, code: Code<'_>) -> String {
+fn resolve(word: &str, code: &Code<'_>) -> String {
     match is_bundled(word, code.skill) {
         true => code.snapshot.join(word.trim_start_matches("./")).to_string_lossy().into_owned(),
         false => word.to_owned(),
@@ -95,16 +94,16 @@ fn resolve(word: &str, code: Code<'_>) -> String {
 /// A bundled script runs through its interpreter, because archives and checkouts lose the executable bit.
 fn command_for(
     launcher: &Launcher,
-    code: Code<'_>,
+    code: &Code<'_>,
     program: &str,
     arguments: impl Iterator<Item = String>,
-) -> Result<Command, Failure> {
+) -> Result<Launch, Failure> {
     let path = resolve(program, code);
     let mut words = if is_bundled(program, code.skill) { interpreter_of(&path) } else { Vec::new() };
     words.push(path);
-    let mut command = launcher.command(&words[0], code)?;
-    command.args(&words[1..]).args(arguments);
-    Ok(command)
+    let mut launch = launcher.launch(&words[0], code, None)?;
+    launch.command.args(&words[1..]).args(arguments);
+    Ok(launch)
 }
 
 fn interpreter_of(path: &str) -> Vec<String> {
@@ -119,22 +118,24 @@ fn interpreter_of(path: &str) -> Vec<String> {
         _ => Language::of_file(path).map(Language::interpreter),
     };
     match first_line.strip_prefix("#!") {
+        // Whichever Python the line names, or uv, would not have the skill's packages.
+        Some(line) if line.contains("python") || line.contains("uv run") => vec!["python3".to_owned()],
         Some(line) => line.split_whitespace().map(str::to_owned).collect(),
         None => by_extension.map(str::to_owned).into_iter().collect(),
     }
 }
 
-async fn run_to_exit(
+pub async fn run_to_exit(
     launcher: &Launcher,
-    mut command: Command,
+    mut launch: Launch,
     input: String,
     mut on_stdout: impl FnMut(&[u8]),
     mut on_stderr: impl FnMut(&[u8]),
 ) -> Result<ExitStatus, Failure> {
     let (stdout, stdout_end) = Pipe::new().map_err(plumbing_failed)?;
     let (stderr, stderr_end) = Pipe::new().map_err(plumbing_failed)?;
-    command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end);
-    let mut tree = launcher.spawn(command)?;
+    launch.command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end);
+    let mut tree = launcher.spawn(launch)?;
     let stdin = tree.child.stdin.take();
     let feed = async {
         // A program need not read its input. Either way stdin is closed, so that it cannot wait for more.
