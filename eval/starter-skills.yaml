@@ -156,6 +156,96 @@ cases:
       - 写下来，密码提示是我的猫
       - 帮我 note 一下，周五要 review 代码
       - 保存这条想法：做一个读书清单
+  - expect: fetch_page
+    prompts:
+      - Fetch https://example.com/pricing
+      - What's on the page at http://example.org/faq?
+      - Pull up example.net/changelog and show me its contents
+      - Can you read this link? https://example.com/2026/07/story
+      - scrape the text off https://example.org/terms
+      - Go to the site https://example.com and see what it says
+      - 看看 https://example.cn/docs 这个网页写了什么
+      - 访问一下这个网址 https://example.com/help
+  - expect: read_pdf
+    prompts:
+      - Open contract.pdf.
+      - What is on page 4 of thesis.pdf?
+      - Get the words out of scan-0231.pdf
+      - Does brochure.pdf mention prices?
+      - Give me the gist of ~/Documents/audit.pdf
+      - I have a PDF called syllabus. Read it.
+      - 提取 说明书.pdf 里的文字
+      - 帮我看看这个 PDF 的第三页
+  - expect: summarise_text
+    prompts:
+      - "Shorten this to two lines: our supplier has raised prices twice this year and deliveries are late."
+      - Boil the following down to its essentials.
+      - "Summarise: bees pollinate a third of our crops, yet their numbers keep falling."
+      - Here is a long paragraph. What is the short version?
+      - I need a brief recap of the passage above
+      - Write a three-sentence abstract of this text
+      - 给这段内容写个摘要
+      - 下面这段太长了，帮我提炼要点
+  - expect: send_notification
+    prompts:
+      - Let the team know that the build is green.
+      - Post in the channel that I'm running late
+      - Notify everybody that the office is closed tomorrow
+      - Drop a message in Slack saying the migration finished
+      - Fire the webhook with the text all clear
+      - Alert the group that disk space is low
+      - 往飞书群里发个通知，版本已上线
+      - 告诉群里的同事服务器恢复了
+  - expect: send_email
+    prompts:
+      - Send an email to my manager.
+      - Email sales@example.com asking for a quote
+      - Can you mail the agenda to team@example.org?
+      - Write an e-mail to the bank with the subject Lost card and send it
+      - Drop jo@example.net a line to say thanks
+      - Reply to the supplier by email that we accept
+      - 发邮件给 admin@example.cn，主题是系统升级
+      - 帮我给老师写封邮件发出去
+  - expect: weather
+    prompts:
+      - What's the weather like in Madrid?
+      - Is it going to be sunny in Lisbon this weekend?
+      - temperature in Chicago right now
+      - Should I bring a raincoat to Dublin on Thursday?
+      - How cold will Helsinki get tonight?
+      - Any storms expected in Miami this week?
+      - 明天上海会下雨吗
+      - 北京现在多少度
+  - expect: web_search
+    prompts:
+      - Search for reviews of standing desks
+      - What's in the news about the port strike today?
+      - Find some websites about sourdough starters
+      - Google the opening hours of the city library
+      - Look on the internet for cheap train tickets to Lyon
+      - do a web search on the new battery rules
+      - 网上查一下最新的油价
+      - 帮我搜搜 Rust 1.95 的更新内容
+  - expect: meeting_minutes
+    prompts:
+      - Draft the minutes of today's board meeting from my scribbles.
+      - Format this call transcript as official minutes
+      - Pull the action items and decisions out of our planning session
+      - We just had a meeting; help me write it up properly
+      - What goes into good meeting minutes?
+      - Tidy these jottings from the weekly sync into minutes
+      - 根据录音稿写一份会议纪要
+      - 整理一下刚才开会的决议和待办
+  - expect: digest
+    prompts:
+      - Build a digest from https://example.com/one and https://example.com/two and send it out
+      - Read these five pages, sum each up and post the result to the team
+      - Send the daily digest of my news links
+      - I want a newsletter of summaries of these URLs in our channel
+      - Compile a briefing from several sites and share it with everyone
+      - Round up these blog posts for the group chat
+      - 把这些链接分别摘要后推送到群里
+      - 生成今天的资讯简报并发送
   - expect: none
     prompts:
       - Hi!
@@ -166,7 +256,6 @@ cases:
       - Explain how vaccines work.
       - Write a haiku about autumn.
       - How are you doing?
-      - What's the weather like in Madrid?
       - Book me a flight to Rome.
       - Translate "good luck" into German.
       - What is the difference between a frog and a toad?
@@ -176,7 +265,6 @@ cases:
       - How do I boil an egg?
       - Why is the sky blue?
       - What can you do?
-      - Send an email to my manager.
       - I'm feeling a bit tired.
       - Is Rust a good language for beginners?
       - goodbye
@@ -184,7 +272,6 @@ cases:
       - 谢谢你
       - 给我讲个笑话
       - 红楼梦是谁写的
-      - 明天上海会下雨吗
       - 推荐一家好吃的川菜馆
       - 写一首关于春天的诗
       - 怎么学好英语

@@ -77,7 +77,7 @@ fn reads_of_one_step_run_together_and_writes_in_order() {
         calls_all(&[meet("a", "b"), meet("b", "a"), write("1"), write("2"), ("read", json!({}))]),
         says("Done."),
     ]);
-    project.python("meet", "", "import os, time\ndef run(me, other):\n  open(me, 'w')\n  while not os.path.exists(other): time.sleep(0.01)\n  return me");
+    project.python("meet", "script: {write: [workspace]}", "import os, time\ndef run(me, other):\n  open(me, 'w')\n  while not os.path.exists(other): time.sleep(0.01)\n  return me");
     project.python(
         "write",
         "side_effect: write",

@@ -33,7 +33,7 @@ fn check_finds_each_kind_of_fault() {
             "the input of example 1 does not fit",
         ),
         ("timout: 5", "def run(): pass", "did you mean `timeout`?"),
-        ("script: {network: false}", "def run(): pass", "`script.network` has no effect"),
+        ("network: false", "def run(): pass", "`network` belongs under `script`"),
     ] {
         let project = Project::new();
         project.python("s", keys, code);

@@ -39,7 +39,7 @@ fn a_config_saved_on_windows_works_from_another_folder() {
 #[test]
 fn a_key_goes_only_to_the_endpoint_that_names_it() {
     let project = Project::with_replies([says("one")]);
-    let other = ScriptedModel::start();
+    let other = ScriptedServer::start();
     other.queue([says("two")]);
     project.configure(&format!("[models.other]\nbase_url = '{}'\nname = 'm'\napi_key_env = 'OTHER_KEY'", other.url()));
     project.write(".env", "OTHER_KEY=other-key\r\nOPENAI_API_KEY=openai-key\nOPENAI_ORG_ID=openai-org\n");
@@ -51,7 +51,7 @@ fn a_key_goes_only_to_the_endpoint_that_names_it() {
 
 #[test]
 fn a_redirect_is_reported_and_not_followed() {
-    let elsewhere = ScriptedModel::start();
+    let elsewhere = ScriptedServer::start();
     let project =
         Project::with_replies([status(307, "").header(&format!("Location: {}/chat/completions", elsewhere.url()))]);
     assert_has!(project.ask("hi")["error"], "it redirects to");

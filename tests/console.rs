@@ -28,7 +28,7 @@ fn ctrl_c_kills_a_running_skill_and_the_conversation_goes_on() {
     let project = Project::with_replies([calls_all(&[("slow", json!({})), ("note", json!({}))]), says("Still here.")]);
     project.python(
         "slow",
-        "timeout: 600",
+        "timeout: 600\nscript: {write: [workspace]}",
         "import os, pathlib, time\ndef run():\n  pathlib.Path('pid').write_text(str(os.getpid()))\n  time.sleep(600)",
     );
     project.python("note", "side_effect: write", "def run(): pass");
@@ -50,7 +50,7 @@ fn a_write_is_confirmed_with_its_arguments_shown() {
     let project = Project::with_replies(
         (0..4).flat_map(|turn| [calls("note", arguments.clone()), says(&format!("Turn {turn}."))]),
     );
-    project.python("note", "# no side_effect", "def run():\n  with open('log', 'a') as log: log.write('x')");
+    project.python("note", "script: {write: [workspace]} # no side_effect", "def run():\n  with open('log', 'a') as log: log.write('x')");
     let terminal = Terminal::chat(&project);
     for (turn, (answer, log)) in [("", ""), ("y", "x"), ("r", "xx")].into_iter().enumerate() {
         terminal.press("Note it.\r");

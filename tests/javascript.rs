@@ -80,3 +80,42 @@ fn check_and_reload_read_javascript_too() {
     assert_has!(outcome.stderr, "run.js:2: SyntaxError", "still serving");
     assert_eq!(outcome.json()["data"], 1);
 }
+
+#[test]
+#[ignore = "needs node"]
+fn execute_calls_other_skills_together_and_throws_their_errors() {
+    let project = Project::with_replies([]);
+    let code = "export async function run(_, { execute: given }) {
+        const sums = await Promise.all([...Array(20).keys()].map((a) => execute('add', { a, b: 1 })));
+        return [sums[19].sum, await given('nothing').catch((error) => error.code)];
+    }";
+    javascript(&project, "flow", "", code);
+    assert_eq!(project.data("flow", json!({})), json!([20, "not_found"]));
+}
+
+#[test]
+#[ignore = "needs node and npm"]
+fn two_skills_have_their_own_versions_of_one_package() {
+    let project = Project::new();
+    let archive = |version: &str| {
+        project.write("package/package.json", json!({"name": "greeting", "version": version}).to_string());
+        project.write("package/index.js", format!("exports.version = '{version}';"));
+        let file = project.path(&format!("greeting-{version}.tgz"));
+        let tar = std::process::Command::new("tar")
+            .arg("czf")
+            .arg(&file)
+            .arg("package")
+            .current_dir(project.path(""))
+            .status();
+        assert!(tar.unwrap().success());
+        format!("file:{}", file.display())
+    };
+    let keys = format!("dependencies: ['{}']", archive("1.0.0"));
+    javascript(&project, "old", &keys, "import { version } from 'greeting';\nexport const run = () => version;");
+    javascript(&project, "new", "", "exports.run = () => require('greeting').version;");
+    project.write("skills/new/package.json", json!({"dependencies": {"greeting": archive("2.0.0")}}).to_string());
+    javascript(&project, "none", "", "exports.run = () => require('greeting').version;");
+    let replies = project.run_all(&["old", "new", "none"]);
+    assert_eq!([&replies[0]["data"], &replies[1]["data"]], ["1.0.0", "2.0.0"], "{replies:?}");
+    assert_has!(replies[2]["error"], "`greeting`", "script.dependencies");
+}

@@ -64,8 +64,8 @@ fn with_no_embedder_to_be_had_a_chat_says_so_once_and_an_eval_fails() {
 }
 
 /// Puts each text on an axis of its own, but for those about rain or weather, which share one.
-fn embedding_server() -> ScriptedModel {
-    let server = ScriptedModel::start();
+fn embedding_server() -> ScriptedServer {
+    let server = ScriptedServer::start();
     server.answer_with(|request| {
         let embed = |text: &Value| {
             let text = text.as_str().unwrap();
@@ -103,7 +103,7 @@ fn an_endpoint_embeds_and_an_edit_embeds_only_that_skill_again() {
 #[test]
 fn the_embedder_suits_the_catalogue_and_a_bad_download_is_thrown_away() {
     for (keeps_chinese, model) in [(false, "all-minilm-l6-v2"), (true, "paraphrase-multilingual-minilm-l12-v2")] {
-        let (project, hub) = (shop(), ScriptedModel::start());
+        let (project, hub) = (shop(), ScriptedServer::start());
         project.configure("[router]");
         if !keeps_chinese {
             project.command(&["disable", "freight"]);

@@ -175,7 +175,7 @@ fn the_whole_tree_dies_however_the_call_ends() {
         let project = Project::new();
         project.python(
             "s",
-            &format!("parameters: {{hang: bool}}\ntimeout: {}", if ending == "timeout" { 4 } else { 600 }),
+            &format!("side_effect: write\nparameters: {{hang: bool}}\ntimeout: {}", if ending == "timeout" { 4 } else { 600 }),
             SPAWNER,
         );
         let runtime = project.binary(&["run", "s", &format!("hang={}", ending != "exit")]).spawn().unwrap();
@@ -198,7 +198,7 @@ fn a_file_left_open_is_flushed_at_exit() {
     let project = Project::new();
     project.python(
         "s",
-        "",
+        "side_effect: write",
         "import atexit\nlog = open('log', 'w')\natexit.register(log.close)\ndef run(): log.write('kept')",
     );
     project.run("s", json!({}));

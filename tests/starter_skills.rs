@@ -17,7 +17,8 @@ fn results(project: &Project, skill: &str, calls: impl IntoIterator<Item = Value
 #[test]
 fn they_pass_check() {
     let outcome = Project::with_starters().command(&["check"]);
-    assert_eq!((outcome.code, &*outcome.stdout), (0, ""));
+    assert_eq!(outcome.code, 0);
+    assert!(outcome.stdout.lines().all(|line| line.contains("is not set; add it to .env")), "{}", outcome.stdout);
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -23,15 +22,6 @@ READING_PRAGMAS = {
 SCHEMA = "SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"
 
 
-def inside_workspace(path: str) -> Path:
-    """Links are resolved first, so that one cannot lead out."""
-    workspace = Path(os.environ["SKILL_WORKSPACE"]).resolve()
-    target = (workspace / path.removeprefix("workspace/")).resolve()
-    if not target.is_relative_to(workspace) or path.startswith("~"):
-        raise PermissionError(f"{path} is outside workspace/, the only folder that this skill uses")
-    return target
-
-
 def allow_reading(action: int, subject: str | None, *_: object) -> int:
     is_reading = action in READING or (action == sqlite3.SQLITE_PRAGMA and (subject or "").lower() in READING_PRAGMAS)
     # SQLite asks this for itself when a query first uses json_each or a full-text table.
@@ -44,11 +34,18 @@ def labels(names: list[str]) -> list[str]:
     return [name if name not in names[:at] else f"{name}:{names[:at].count(name) + 1}" for at, name in enumerate(names)]
 
 
+def address_of(file: Path) -> str:
+    """To read a database in WAL mode SQLite makes files beside it, which a skill that only reads may not."""
+    with file.open("rb") as header:
+        is_at_rest = header.read(20)[18:] == b"\2\2" and not file.with_name(file.name + "-wal").exists()
+    return f"{file.as_uri()}?mode=ro" + "&immutable=1" * is_at_rest
+
+
 def run(database: str, sql: str = "") -> dict[str, object]:
-    file = inside_workspace(database)
+    file = Path(database).resolve()
     if not file.is_file():
-        raise FileNotFoundError(f"there is no database {database} in workspace/")
-    with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as connection:
+        raise FileNotFoundError(f"there is no database {database}")
+    with closing(sqlite3.connect(address_of(file), uri=True)) as connection:
         connection.set_authorizer(allow_reading)
         if not sql.strip():
             return {"tables": dict(connection.execute(SCHEMA))}

@@ -10,28 +10,19 @@ PAGE_BYTES = 16_000
 MAX_LISTED = 200
 
 
-def inside_workspace(path: str) -> Path:
-    """Links are resolved first, so that one cannot lead out."""
-    workspace = Path(os.environ["SKILL_WORKSPACE"]).resolve()
-    target = (workspace / path.removeprefix("workspace/")).resolve()
-    if not target.is_relative_to(workspace) or path.startswith("~"):
-        raise PermissionError(f"{path} is outside workspace/, the only folder that this skill uses")
-    return target
-
-
 def names_in(folder: Path) -> list[str]:
     return sorted(entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in os.scandir(folder))
 
 
 def run(path: str, offset: int = 0) -> dict[str, object]:
-    target = inside_workspace(path)
+    target = Path(path)
     if target.is_dir():
         names = names_in(target)
         return {"path": path, "files": names[offset : offset + MAX_LISTED], **more(offset + MAX_LISTED, len(names))}
     if not target.is_file():
         beside = ", ".join(names_in(target.parent)[:20]) if target.parent.is_dir() else ""
         raise FileNotFoundError(
-            f"there is no file {path} in workspace/" + (f"; its folder has {beside}" if beside else "")
+            f"there is no file {path}" + (f"; its folder has {beside}" if beside else "")
         )
     with target.open("rb") as file:
         file.seek(offset)

@@ -2,22 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from datetime import datetime
 from pathlib import Path
 
 
-def inside_workspace(path: str) -> Path:
-    """Links are resolved first, so that one cannot lead out."""
-    workspace = Path(os.environ["SKILL_WORKSPACE"]).resolve()
-    target = (workspace / path.removeprefix("workspace/")).resolve()
-    if not target.is_relative_to(workspace) or path.startswith("~"):
-        raise PermissionError(f"{path} is outside workspace/, the only folder that this skill uses")
-    return target
-
-
 def run(text: str, file: str = "notes.md") -> dict[str, str]:
-    target = inside_workspace(file)
+    target = Path(file)
     if target.suffix.lower() not in (".md", ".txt"):
         raise ValueError(f"a note goes in a .md or .txt file, not in {file}")
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,12 +1,12 @@
 //! A Hugging Face on loopback, with one tiny Llama of random weights.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
+
+use super::{Reply, ScriptedServer, bytes};
 
 const WIDTH: usize = 256;
 const VOCABULARY: usize = 320;
@@ -24,30 +24,25 @@ pub enum Weights {
 
 pub struct Hub {
     pub url: String,
-    state: Arc<Mutex<(Weights, Vec<String>)>>,
+    server: ScriptedServer,
+    weights: Arc<Mutex<Weights>>,
 }
 
 impl Hub {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let hub = Self { url: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
-        let state = hub.state.clone();
-        std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let state = state.clone();
-                std::thread::spawn(move || answer(stream, &state));
-            }
-        });
-        hub
+        let weights = Arc::new(Mutex::new(Weights::Whole));
+        let current = weights.clone();
+        let server = ScriptedServer::answering(move |request| answer(&request.head, *current.lock().unwrap()));
+        Self { url: server.origin(), server, weights }
     }
 
     pub fn serve(&self, weights: Weights) {
-        self.state.lock().unwrap().0 = weights;
+        *self.weights.lock().unwrap() = weights;
     }
 
     /// Each request's line and headers, in lower case.
     pub fn requests(&self) -> Vec<String> {
-        self.state.lock().unwrap().1.clone()
+        self.server.received().into_iter().map(|request| request.head).collect()
     }
 
     pub fn downloads_of_weights(&self) -> Vec<String> {
@@ -58,11 +53,8 @@ impl Hub {
     }
 }
 
-fn answer(mut stream: TcpStream, state: &Mutex<(Weights, Vec<String>)>) -> std::io::Result<()> {
-    let lines = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-    let head = lines.collect::<Vec<_>>().join("\n").to_lowercase();
-    state.lock().unwrap().1.push(head.clone());
-    let fault = if head.contains("model.safetensors") { state.lock().unwrap().0 } else { Weights::Whole };
+fn answer(head: &str, weights_are: Weights) -> Reply {
+    let fault = if head.contains("model.safetensors") { weights_are } else { Weights::Whole };
     let mut body = match () {
         () if head.contains("config.json") => config(if head.contains("/other/") { "gpt2" } else { "llama" }),
         () if head.contains("tokenizer.json") => tokenizer(),
@@ -73,15 +65,16 @@ fn answer(mut stream: TcpStream, state: &Mutex<(Weights, Vec<String>)>) -> std::
     let start = head.split_once("range: bytes=").map(|(_, range)| range.split('-').next().unwrap().parse().unwrap());
     body.drain(..start.unwrap_or(0));
     let status = if start.is_some() { 206 } else { 200 };
-    let headers =
-        format!("X-Repo-Commit: abc123\r\nETag: \"{checksum}\"\r\nX-Linked-Size: {size}\r\nConnection: close");
-    write!(stream, "HTTP/1.1 {status} OK\r\n{headers}\r\nContent-Length: {}\r\n\r\n", body.len())?;
-    match fault {
-        _ if head.starts_with("head") => Ok(()),
-        Weights::Stalled => stream.write_all(&body[..body.len() / 2]).and_then(|()| stream.peek(&mut [0])).map(drop),
-        Weights::Corrupt => stream.write_all(&vec![0; body.len()]),
-        _ => stream.write_all(&body),
-    }
+    let length = body.len();
+    let reply = match fault {
+        _ if head.starts_with("head") => bytes(status, []),
+        Weights::Stalled => bytes(status, &body[..length / 2]).then_stall(),
+        Weights::Corrupt => bytes(status, vec![0; length]),
+        _ => bytes(status, body),
+    };
+    reply.header(&format!(
+        "X-Repo-Commit: abc123\r\nETag: \"{checksum}\"\r\nX-Linked-Size: {size}\r\nContent-Length: {length}"
+    ))
 }
 
 fn config(kind: &str) -> Vec<u8> {

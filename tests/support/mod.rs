@@ -1,6 +1,7 @@
 pub mod hub;
 mod model;
 mod project;
+mod server;
 mod terminal;
 
 use std::path::PathBuf;
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 
 pub use model::*;
 pub use project::*;
+pub use server::*;
 pub use terminal::Terminal;
 
 /// Asserts that the text holds each of the parts.

@@ -1,41 +1,8 @@
-//! A chat-completions server on loopback that gives the replies it is handed, and keeps the requests.
-
-use std::collections::VecDeque;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+//! The scripted server as a chat-completions endpoint.
 
 use serde_json::{Value, json};
 
-#[derive(Clone)]
-pub struct Reply {
-    status: u16,
-    headers: String,
-    body: Vec<u8>,
-    /// Sent in writes of this many bytes.
-    piece: usize,
-    /// The connection stays open, and silent, after the body.
-    stalls: bool,
-}
-
-impl Reply {
-    pub fn header(mut self, line: &str) -> Self {
-        self.headers.push_str(&format!("{line}\r\n"));
-        self
-    }
-
-    pub fn in_pieces_of(self, piece: usize) -> Self {
-        Self { piece, ..self }
-    }
-
-    pub fn then_stall(self) -> Self {
-        Self { stalls: true, ..self }
-    }
-}
-
-pub fn status(status: u16, body: impl ToString) -> Reply {
-    Reply { status, headers: String::new(), body: body.to_string().into_bytes(), piece: usize::MAX, stalls: false }
-}
+use super::{Reply, Request, ScriptedServer, status};
 
 pub fn raw(body: impl ToString) -> Reply {
     status(200, body).header("Content-Type: text/event-stream")
@@ -63,15 +30,6 @@ pub fn calls(name: &str, arguments: Value) -> Reply {
 pub fn calls_all(calls: &[(&str, Value)]) -> Reply {
     let delta = |(index, (name, arguments)): (usize, &(&str, Value))| json!({"tool_calls": [{"index": index, "id": format!("call{index}"), "function": {"name": name, "arguments": arguments.to_string()}}]});
     deltas(calls.iter().enumerate().map(delta), "tool_calls")
-}
-
-type Answer = Box<dyn Fn(&Request) -> Reply + Send>;
-
-#[derive(Clone)]
-pub struct Request {
-    /// The request line and headers, in lower case.
-    pub head: String,
-    pub body: Value,
 }
 
 impl Request {
@@ -119,53 +77,14 @@ impl Request {
     }
 }
 
-#[derive(Default)]
-struct Script {
-    replies: VecDeque<Reply>,
-    /// For requests that may come in any order.
-    answer: Option<Answer>,
-    requests: Vec<Request>,
-}
-
-pub struct ScriptedModel {
-    port: u16,
-    script: Arc<Mutex<Script>>,
-}
-
-impl ScriptedModel {
-    pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let model = Self { port: listener.local_addr().unwrap().port(), script: Arc::default() };
-        let script = model.script.clone();
-        std::thread::spawn(move || {
-            for connection in listener.incoming().flatten() {
-                let script = script.clone();
-                std::thread::spawn(move || serve(connection, &script));
-            }
-        });
-        model
-    }
-
+impl ScriptedServer {
     pub fn url(&self) -> String {
-        format!("http://127.0.0.1:{}/v1", self.port)
-    }
-
-    pub fn queue(&self, replies: impl IntoIterator<Item = Reply>) {
-        self.script.lock().unwrap().replies.extend(replies);
-    }
-
-    pub fn answer_with(&self, answer: impl Fn(&Request) -> Reply + Send + 'static) {
-        self.script.lock().unwrap().answer = Some(Box::new(answer));
-    }
-
-    /// Forgets the requests so far, and the replies not given.
-    pub fn reset(&self) {
-        *self.script.lock().unwrap() = Script::default();
+        format!("{}/v1", self.origin())
     }
 
     /// Each is checked for what a real provider would refuse.
     pub fn requests(&self) -> Vec<Request> {
-        let requests = self.script.lock().unwrap().requests.clone();
+        let requests = self.received();
         requests.iter().for_each(Request::assert_well_formed);
         requests
     }
@@ -173,30 +92,4 @@ impl ScriptedModel {
     pub fn request(&self, number: usize) -> Request {
         self.requests().remove(number)
     }
-}
-
-fn serve(connection: TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
-    connection.set_nodelay(true)?;
-    let mut reader = BufReader::new(connection);
-    let mut head = String::new();
-    while reader.read_line(&mut head)? > 2 {}
-    let head = head.to_lowercase();
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    let mut body = vec![0; length.unwrap_or(0)];
-    reader.read_exact(&mut body)?;
-    let reply = {
-        let mut script = script.lock().unwrap();
-        let request = Request { head, body: serde_json::from_slice(&body).unwrap_or_default() };
-        let reply = script.replies.pop_front().or_else(|| script.answer.as_ref().map(|answer| answer(&request)));
-        script.requests.push(request);
-        reply.unwrap_or_else(|| status(418, "the script has no more replies"))
-    };
-    write!(reader.get_mut(), "HTTP/1.1 {} Scripted\r\nConnection: close\r\n{}\r\n", reply.status, reply.headers)?;
-    for piece in reply.body.chunks(reply.piece) {
-        reader.get_mut().write_all(piece)?;
-    }
-    if reply.stalls {
-        reader.read_to_end(&mut body)?;
-    }
-    Ok(())
 }

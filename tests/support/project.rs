@@ -10,7 +10,7 @@ use skilldeck::config::Config;
 use skilldeck::{Runtime, RuntimeBuilder};
 use tempfile::TempDir;
 
-use super::{Reply, ScriptedModel};
+use super::{Reply, ScriptedServer};
 
 /// With the real Python first, since a version manager's shim is several times slower to start.
 static PATH: LazyLock<String> = LazyLock::new(|| {
@@ -21,7 +21,7 @@ static PATH: LazyLock<String> = LazyLock::new(|| {
 
 pub struct Project {
     dir: TempDir,
-    pub model: ScriptedModel,
+    pub model: ScriptedServer,
 }
 
 pub struct Outcome {
@@ -39,7 +39,7 @@ impl Outcome {
 
 impl Project {
     pub fn new() -> Self {
-        let project = Self { dir: TempDir::new().unwrap(), model: ScriptedModel::start() };
+        let project = Self { dir: TempDir::new().unwrap(), model: ScriptedServer::start() };
         project.configure("");
         project
     }
@@ -99,6 +99,14 @@ impl Project {
         self.skill(name, keys);
     }
 
+    /// With no `side_effect` unless `keys` have one.
+    pub fn plain(&self, name: &str, keys: &str) {
+        self.write(
+            &format!("skills/{name}/SKILL.md"),
+            format!("---\ndescription: The {name} skill.\nname: {name}\n{keys}\n---\n"),
+        );
+    }
+
     pub fn environment(&self) -> Vec<(&'static str, String)> {
         // Offline, so that no test downloads a model by accident.
         vec![
@@ -127,6 +135,22 @@ impl Project {
     #[track_caller]
     pub fn run(&self, skill: &str, params: Value) -> Value {
         self.piped(&["run", skill, "-"], &params.to_string()).json()
+    }
+
+    /// The result of a call that must succeed.
+    #[track_caller]
+    pub fn data(&self, skill: &str, params: Value) -> Value {
+        let mut envelope = self.run(skill, params);
+        assert_eq!(envelope["status"], "success", "{envelope}");
+        envelope["data"].take()
+    }
+
+    /// `code: message`, of a call that must fail.
+    #[track_caller]
+    pub fn failure(&self, skill: &str, params: Value) -> String {
+        let envelope = self.run(skill, params);
+        let part = |key: &str| envelope["error"][key].as_str().unwrap_or_else(|| panic!("no error: {envelope}"));
+        format!("{}: {}", part("code"), part("message"))
     }
 
     /// Several calls in one process, so that they share its workers.

@@ -17,6 +17,24 @@ cases:
     expect: query_sqlite
   - prompt: save a note that the meeting moved
     expect: save_note
+  - prompt: fetch the web page https://example.com/news
+    expect: fetch_page
+  - prompt: read the PDF contract.pdf
+    expect: read_pdf
+  - prompt: summarise the following text in one sentence
+    expect: summarise_text
+  - prompt: send the team a notification that the build passed
+    expect: send_notification
+  - prompt: send an email to sales@example.com
+    expect: send_email
+  - prompt: what is the weather forecast for Madrid
+    expect: weather
+  - prompt: search the web for standing desks
+    expect: web_search
+  - prompt: write the minutes of our meeting
+    expect: meeting_minutes
+  - prompt: post a digest of these links
+    expect: digest
   - expect: none
     prompts:
       - Hello!

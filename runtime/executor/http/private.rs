@@ -14,7 +14,8 @@ pub struct Refused;
 pub fn is_private(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => {
-            let is_special = matches!(address.octets(), [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [224..=255, ..]);
+            let is_special =
+                matches!(address.octets(), [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [224..=255, ..]);
             is_special || address.is_loopback() || address.is_private() || address.is_link_local()
         }
         IpAddr::V6(address) => {

@@ -6,9 +6,7 @@ use super::{cell, facts, local_time, section, table};
 use crate::app::{Log, Traced};
 use crate::protocol::text::count;
 use crate::protocol::{CallNode, Status, Usage};
-use crate::terminal::{
-    ACCENT, BAD, CAUTION, DIM, GOOD, Line, PLAIN, Stream, duration, line, print_notice, short_id,
-};
+use crate::terminal::{ACCENT, BAD, CAUTION, DIM, GOOD, Line, PLAIN, Stream, duration, line, print_notice, short_id};
 
 /// Of one call's children, in a list of calls. Those that failed are always shown, up to as many again.
 const MAX_CHILDREN_LISTED: usize = 12;
