@@ -10,6 +10,8 @@
 pub mod cli;
 #[cfg(feature = "console")]
 mod console;
+#[cfg(feature = "server")]
+pub mod server;
 #[cfg(feature = "cli")]
 mod terminal;
 
@@ -19,6 +21,7 @@ pub mod config;
 pub mod eval;
 mod executor;
 mod gateway;
+mod jobs;
 mod model;
 pub mod protocol;
 mod registry;
@@ -27,6 +30,7 @@ pub mod skill;
 mod store;
 mod template;
 
+pub use app::actor;
 pub use app::{
     Chat, Draft, Error, EvalMode, EvalOptions, Explanation, Initialised, Log, MAX_REQUEST_BYTES, ModelInfo,
     NativeSkill, NewEndpoint, Runtime, RuntimeBuilder, Suggestion, Traced, WORKFLOW_FILE, init_project, locate_config,

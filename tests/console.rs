@@ -50,7 +50,11 @@ fn a_write_is_confirmed_with_its_arguments_shown() {
     let project = Project::with_replies(
         (0..4).flat_map(|turn| [calls("note", arguments.clone()), says(&format!("Turn {turn}."))]),
     );
-    project.python("note", "script: {write: [workspace]} # no side_effect", "def run():\n  with open('log', 'a') as log: log.write('x')");
+    project.python(
+        "note",
+        "script: {write: [workspace]} # no side_effect",
+        "def run():\n  with open('log', 'a') as log: log.write('x')",
+    );
     let terminal = Terminal::chat(&project);
     for (turn, (answer, log)) in [("", ""), ("y", "x"), ("r", "xx")].into_iter().enumerate() {
         terminal.press("Note it.\r");

@@ -19,7 +19,7 @@ fn the_envelope_and_exit_code_follow_the_contract() {
     assert_eq!(envelope["execution_id"].as_str().unwrap().parse::<uuid::Uuid>().unwrap().get_version_num(), 7);
     let record = project.record(&envelope);
     assert_eq!(
-        json!([record["caller"], record["version"], record["input"], record["output"]]),
+        json!([record["caller"], record["version"], record["input"], record["data"]]),
         json!(["cli", 1, {"a": 1, "b": 2}, {"sum": 3}])
     );
 

@@ -107,6 +107,28 @@ fn each_kind_of_reply_becomes_a_result() {
 }
 
 #[test]
+fn every_post_of_an_index_page_is_kept() {
+    let (project, server) = with_skill("http: ORIGIN/");
+    let post = |name: &str, length| {
+        format!("<article><h2>{name}</h2><p>{}</p></article>", "It is a post, and has words. ".repeat(length))
+    };
+    server.queue([typed(
+        "text/html",
+        format!("<title>Blog</title><main>{}{}{}</main>", post("First", 30), post("Second", 1), post("Third", 1)),
+    )]);
+    assert_has!(project.data("s", json!({})), "First", "Second", "Third");
+}
+
+#[test]
+fn json_of_very_many_values_is_not_parsed() {
+    let (project, server) = with_skill("http: {url: ORIGIN/, result: '{{ reply[0] }}'}");
+    project.plain("whole", &format!("http: {}", server.origin()));
+    server.answer_with(|_| typed("application/json", format!("[{}0]", r#"{"a":"\",["},"#.repeat(300_000))));
+    assert_has!(project.failure("s", json!({})), "over the limit of 500000 JSON values");
+    assert_eq!(project.run("whole", json!({}))["truncated"], true);
+}
+
+#[test]
 fn calls_share_a_connection() {
     let (project, server) = with_skill("http: ORIGIN/");
     server.answer_with(|_| as_json(json!(1)).kept_alive());

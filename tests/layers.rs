@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 /// Imports point down, and modules on one row do not import each other.
 const ROWS: &[&[&str]] = &[
     &["cli"],
-    &["console"],
+    &["console", "server"],
     &["terminal"],
     &["app"],
-    &["eval"],
+    &["eval", "jobs"],
     &["agent"],
     &["gateway"],
     &["registry", "executor", "router"],
@@ -21,6 +21,7 @@ const ROWS: &[&[&str]] = &[
 const SOLE_USERS: &[(&str, &str)] = &[
     ("clap", "cli"),
     ("reedline", "console"),
+    ("poem", "server"),
     ("serde_yaml", "skill"),
     ("async_openai", "model"),
     ("candle_core", "model"),

@@ -88,3 +88,16 @@ fn a_missing_model_or_key_makes_it_not_ready_and_a_failure_names_the_skill() {
     project.model.queue([status(500, "overloaded")]);
     assert_has!(project.failure("failing", json!({})), "model_error", "`failing`", "overloaded");
 }
+
+#[test]
+fn waiting_for_the_provider_is_outside_the_timeout() {
+    let project = Project::new();
+    project.configure("concurrency = 1");
+    project.model.queue([raw("").then_stall()]);
+    project.model.answer_with(|_| says("ok"));
+    project.plain("slow", "timeout: 3\nprompt: {template: hello}");
+    project.plain("each", "workflow: [{skill: slow, for_each: [1, 2], on_error: continue}]");
+    let texts =
+        project.data("each", json!({})).as_array().unwrap().iter().filter(|result| result["text"] == "ok").count();
+    assert_eq!(texts, 1, "the call that waited behind the one that timed out still has its own time");
+}

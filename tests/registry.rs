@@ -119,7 +119,11 @@ fn calling_a_skill_that_never_loaded_says_why() {
 #[test]
 fn code_loads_only_when_first_called() {
     let project = Project::with_replies([says("hello")]);
-    project.python("eager", "side_effect: write", &format!("open({:?}, 'w').write('ran')\ndef run(): pass", project.path("workspace/mark")));
+    project.python(
+        "eager",
+        "side_effect: write",
+        &format!("open({:?}, 'w').write('ran')\ndef run(): pass", project.path("workspace/mark")),
+    );
     for args in [&["list"][..], &["check"], &["show", "eager"], &["ask", "hi"]] {
         assert_eq!(project.command(args).code, 0);
     }
@@ -160,7 +164,11 @@ fn a_snapshot_refuses_writes_and_is_mended_if_tampered_with() {
     let project = Project::new();
     project.python("state", "", "def run(): open(__file__ + '.state', 'a')");
     assert_has!(project.run("state", json!({}))["error"], "keep state in SKILL_DATA_DIR");
-    project.python("s", "script: {sandbox: false}", "import os\ndef run(): return os.system(f'rm -f {__file__}; echo x > {__file__}')");
+    project.python(
+        "s",
+        "script: {sandbox: false}",
+        "import os\ndef run(): return os.system(f'rm -f {__file__}; echo x > {__file__}')",
+    );
     assert_eq!([(); 2].map(|()| project.run("s", json!({}))["data"].clone()), [0, 0]);
 }
 
@@ -196,5 +204,5 @@ async fn a_refresh_reports_edits_new_folders_and_deletions() {
     let envelope = runtime.call(CallRequest::new("ping", json!({})), &CallContext::new("test")).await;
     assert_eq!(envelope.data, Some(json!("PONG")));
     assert!(before.get("add").is_some());
-    assert_eq!(runtime.versions("add").await.unwrap().len(), 1);
+    assert_eq!(runtime.as_local().versions("add").await.unwrap().len(), 1);
 }

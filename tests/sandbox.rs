@@ -93,6 +93,17 @@ fn a_denial_names_the_key_that_would_allow_it() {
     assert_has!(project.failure("open", json!({"path": "../data/in.txt"})), "script.read");
     assert_has!(project.failure("open", json!({"path": "new.txt", "mode": "w"})), "side_effect: write");
     assert_has!(project.failure("open", json!({"path": "../.env"})), "`secrets`");
+    project.python(
+        "child",
+        "",
+        "import subprocess\ndef run(): subprocess.run(['cat', '../private.txt'], check=True, capture_output=True)",
+    );
+    assert_has!(project.failure("child", json!({})), "Permission denied", "script.read");
+    let pool = "import multiprocessing\ndef run(): return multiprocessing.Lock().acquire()";
+    project.python("pool", "", pool);
+    assert_has!(project.failure("pool", json!({})), "script.write: [/dev/shm]");
+    project.python("pool", "script: {write: [/dev/shm]}", pool);
+    assert_eq!(project.data("pool", json!({})), true);
     project.skill("cat", "script: {command: [cat, ../private.txt]}");
     assert_has!(project.failure("cat", json!({})), "script.read");
 }

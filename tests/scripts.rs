@@ -175,7 +175,10 @@ fn the_whole_tree_dies_however_the_call_ends() {
         let project = Project::new();
         project.python(
             "s",
-            &format!("side_effect: write\nparameters: {{hang: bool}}\ntimeout: {}", if ending == "timeout" { 4 } else { 600 }),
+            &format!(
+                "side_effect: write\nparameters: {{hang: bool}}\ntimeout: {}",
+                if ending == "timeout" { 4 } else { 600 }
+            ),
             SPAWNER,
         );
         let runtime = project.binary(&["run", "s", &format!("hang={}", ending != "exit")]).spawn().unwrap();

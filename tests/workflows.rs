@@ -83,6 +83,16 @@ fn for_each_keeps_the_order_and_its_bound() {
 }
 
 #[test]
+fn on_error_covers_an_item_that_lacks_a_field() {
+    let project = with_steps();
+    flow(
+        &project,
+        r#"  - {skill: echo, for_each: [{城市: 北京}, {}], with: {v: "{{ item.城市 }}"}, on_error: continue}"#,
+    );
+    assert_eq!(project.data("flow", json!({})), json!(["北京", null]));
+}
+
+#[test]
 fn bad_input_names_the_skill_the_step_and_the_cause() {
     let project = with_steps();
     for (step, told) in [

@@ -7,7 +7,7 @@ use super::selector::SEARCH_TOOL;
 use super::{Halt, Run};
 use crate::protocol::text::{did_you_mean, shorten};
 use crate::protocol::{
-    CallRequest, Envelope, ErrorCode, Event, Message, Reselection, SideEffect, ToolCall, TurnCall, VersionRef,
+    CallRequest, Envelope, ErrorCode, Event, Message, Reselection, SideEffect, Status, ToolCall, TurnCall, VersionRef,
 };
 use crate::template::Prompt;
 
@@ -44,7 +44,7 @@ impl Run<'_> {
         }
 
         let wrote = planned.iter().zip(&envelopes).filter_map(|((_, plan), envelope)| match plan {
-            Plan::Run { at, .. } if !only_reads(plan) && envelope.as_ref()?.is_success() => Some(*at),
+            Plan::Run { at, .. } if !only_reads(plan) && envelope.as_ref()?.error.is_none() => Some(*at),
             _ => None,
         });
         let wrote: Vec<usize> = wrote.collect();
@@ -147,9 +147,11 @@ impl Run<'_> {
         // The version that was offered, even if an edit has landed since.
         let request = CallRequest {
             skill: skill.clone(),
-            version: Some(VersionRef::Number(version.number)),
+            version: Some(VersionRef::Offered(version.number)),
             params: params.clone(),
-            step: None,
+            // A staged model makes one call a turn, and would never fetch the result.
+            background: self.agent.model.profile().staged.then_some(false),
+            ..CallRequest::default()
         };
         let envelope = self.agent.skills.call(request, self.context).await;
         (self.events)(Event::CallFinished { id: &call.id, envelope: &envelope });
@@ -178,6 +180,12 @@ impl Run<'_> {
         });
         if let Some(error) = error {
             return Err((error.code, error.message));
+        }
+        if !status.is_final() {
+            let envelope = json!({"status": status, "execution_id": execution_id}).to_string();
+            let values = json!({"envelope": envelope, "awaits_approval": status == Status::AwaitingApproval});
+            let told = self.agent.prompts.render(Prompt::CallPending, values);
+            return Ok(self.last_result.insert(told.unwrap_or(envelope)).clone());
         }
         let text = match data.unwrap_or_default() {
             Value::String(text) if !text.trim().is_empty() => text,

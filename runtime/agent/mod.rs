@@ -133,7 +133,7 @@ impl<'a> Agent<'a> {
             stop: Stop::Failed,
             error: None,
             request: request.to_owned(),
-            conversation: context.conversation.unwrap_or_default(),
+            conversation: context.origin.conversation.as_ref().and_then(|id| id.parse().ok()).unwrap_or_default(),
             model: self.model.profile().name.clone(),
             selection: Default::default(),
             usage: Default::default(),

@@ -38,16 +38,13 @@ impl Scope {
 
     /// Why `skill` is never offered, if it is not.
     pub fn exclusion(&self, skill: &Skill) -> Option<(Stage, String)> {
-        let is_selected = self
-            .agent
-            .skills
-            .as_ref()
-            .is_none_or(|selectors| selectors.iter().any(|selector| selects(selector, skill)));
+        let is_selected = self.agent.includes(&skill.name, &skill.tags);
         Some(match () {
             () if bundled::is_built_in(skill) => return None,
             () if self.personas.contains(&skill.name) => (Stage::NotInAgent, "it is an agent's persona".into()),
             () if !is_selected => (Stage::NotInAgent, format!("it is not among the skills of {}", self.table())),
             () if !skill.enabled => (Stage::Disabled, "it is disabled".into()),
+            () if skill.deprecated => (Stage::Deprecated, "it is deprecated".into()),
             () if skill.manual => (Stage::ManualOnly, "it is `manual`, so only a person runs it".into()),
             () => return None,
         })
@@ -65,8 +62,12 @@ impl Scope {
 
     /// The entries of the agent's `skills` that match nothing, each with a hint.
     pub fn unmatched_selectors(&self, catalog: &Catalog) -> Vec<String> {
-        let is_unmatched =
-            |selector: &&String| !catalog.versions().iter().any(|version| selects(selector, &version.skill));
+        let is_unmatched = |selector: &&String| {
+            !catalog
+                .versions()
+                .iter()
+                .any(|version| AgentConfig::selects(selector, &version.skill.name, &version.skill.tags))
+        };
         let describe = |selector: &String| match selector.strip_prefix("tag:") {
             Some(tag) => format!("{} no skill has the tag `{tag}`", self.table()),
             None => format!("{} no skill named `{selector}`{}", self.table(), did_you_mean(selector, catalog.names())),
@@ -76,12 +77,5 @@ impl Scope {
 
     fn table(&self) -> String {
         format!("[agents.{}]", self.name.as_deref().unwrap_or_default())
-    }
-}
-
-fn selects(selector: &str, skill: &Skill) -> bool {
-    match selector.strip_prefix("tag:") {
-        Some(tag) => skill.tags.iter().any(|own| own.to_lowercase() == tag.trim().to_lowercase()),
-        None => selector == skill.name,
     }
 }

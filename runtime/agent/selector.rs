@@ -12,7 +12,7 @@ use crate::protocol::Route;
 use crate::protocol::text::shorten;
 use crate::registry::{Catalog, Version};
 use crate::router::{Embedders, Lessons, Ranking, Router};
-use crate::skill::{MAX_DESCRIPTION_CHARS, Run, Skill};
+use crate::skill::{MAX_DESCRIPTION_CHARS, Skill};
 
 pub const SEARCH_TOOL: &str = "search_skills";
 const MAX_TOOL_NAME_CHARS: usize = 64;
@@ -89,9 +89,9 @@ impl Selector {
     }
 
     /// The built-in skills that a model needs beside skill `at`.
-    pub fn companions(&self, at: usize) -> std::ops::Range<usize> {
-        let skill = &self.version(at).skill;
-        if skill.run == Run::Instructions && !skill.files.is_empty() { self.choices..self.entries.len() } else { 0..0 }
+    pub fn companions(&self, at: usize) -> impl Iterator<Item = usize> {
+        let goes_with = move |&other: &usize| bundled::goes_with(&self.version(other).skill, &self.version(at).skill);
+        (self.choices..self.entries.len()).filter(goes_with)
     }
 
     pub fn describe(&self, ranking: &Ranking) -> Route {

@@ -1,4 +1,4 @@
-//! What an author does to skills: scaffold, check, enable and disable.
+//! What an author does to skills: scaffold, check, and set a key.
 
 use std::path::{Path, PathBuf};
 
@@ -6,8 +6,8 @@ use super::project::write_new_files;
 use super::{Error, Runtime};
 use crate::agent::{Scope, Selector};
 use crate::config::{CONFIG_FILE, Paths};
-use crate::protocol::{Problem, SideEffect};
-use crate::registry::Version;
+use crate::protocol::{CallError, ErrorCode, Problem, SideEffect};
+use crate::registry::{Catalog, Version};
 use crate::router::Lessons;
 use crate::skill::inspect::{self, Job};
 use crate::skill::scaffold::{self, Template};
@@ -35,22 +35,14 @@ impl Runtime {
         Ok((name, write_new_files(&bundle, &dir)?))
     }
 
-    /// Writes the `enabled` key, so that the choice is in the project's files.
-    pub async fn set_enabled(&self, name: &str, enabled: bool) -> Result<(), Error> {
-        if self.skill(name)?.skill.enabled == enabled {
-            return Ok(());
-        }
-        self.set_key(name, "enabled", (!enabled).then_some("false")).await
-    }
-
     pub async fn set_side_effect(&self, name: &str, side_effect: SideEffect) -> Result<(), Error> {
-        self.set_key(name, "side_effect", Some(&side_effect.to_string())).await
+        self.refresh().await?;
+        self.set_keys(name, &[("side_effect", Some(&side_effect.to_string()))]).await
     }
 
-    async fn set_key(&self, name: &str, key: &str, value: Option<&str>) -> Result<(), Error> {
-        self.refresh().await?;
+    pub(super) async fn set_keys(&self, name: &str, keys: &[(&str, Option<&str>)]) -> Result<(), Error> {
         let path = self.editable_path(&*self.skill(name)?)?;
-        edit::set_key(&path, key, value).map_err(|cause| Error::file(Paths::shown(&path), cause))?;
+        edit::set_keys(&path, keys).map_err(|cause| Error::file(Paths::shown(&path), cause))?;
         self.refresh().await.map(drop)
     }
 
@@ -60,10 +52,13 @@ impl Runtime {
         if let Some(problem) =
             catalog.problems().iter().find(|problem| problem.skill == *name && problem.still_serving.is_some())
         {
-            return Err(Error::file(
-                Paths::shown(&problem.path),
-                format!("mend line {} first: {}", problem.line, problem.message),
-            ));
+            let message = format!(
+                "{}: mend line {} first: {}",
+                Paths::shown(&problem.path).display(),
+                problem.line,
+                problem.message
+            );
+            return Err(CallError::new(ErrorCode::Conflict, message).into());
         }
         version
             .path
@@ -91,13 +86,7 @@ impl Runtime {
             if !wanted(&skill.name) {
                 continue;
             }
-            problems.extend(check::declaration(skill, path));
-            let called = |step: &Step| match &step.action {
-                Action::Call { target, .. } => catalog.called_by(target).ok().map(|version| &version.skill),
-                _ => None,
-            };
-            problems.extend(wiring::faults(skill, path, called));
-            problems.extend(self.unreadiness(version, path));
+            problems.extend(self.faults_of(version, &catalog, path));
             if let Run::Function(function) = &skill.run {
                 jobs.push(Job::new(function, path.parent().unwrap_or(path), &self.config().paths.root));
                 inspected.push(skill);
@@ -121,10 +110,19 @@ impl Runtime {
         Ok(problems)
     }
 
-    /// A skill that is out of service need not be ready.
-    fn unreadiness(&self, version: &Version, path: &Path) -> Option<Problem> {
-        let reason = self.readiness(version).err().filter(|_| version.skill.enabled)?;
-        Some(check::not_ready(&version.skill, path, &reason))
+    /// Those that can be found without reading its code. A skill that is out of service need not be ready.
+    pub(super) fn faults_of(&self, version: &Version, catalog: &Catalog, path: &Path) -> Vec<Problem> {
+        let skill = &version.skill;
+        let called = |step: &Step| match &step.action {
+            Action::Call { target, .. } => catalog.called_by(target).ok().map(|version| &version.skill),
+            _ => None,
+        };
+        let unready = self
+            .readiness(version)
+            .err()
+            .filter(|_| skill.enabled)
+            .map(|reason| check::not_ready(skill, path, &reason));
+        check::declaration(skill, path).into_iter().chain(wiring::faults(skill, path, called)).chain(unready).collect()
     }
 
     /// Advice, since two skills may be alike on purpose.

@@ -85,7 +85,10 @@ impl RuntimeBuilder {
         Ok(Runtime(Arc::new(Parts {
             embedders: Arc::new(Embedders::new(config.clone(), progress.clone())),
             progress,
-            gateway: Gateway::new(config.clone(), registry.clone(), executor, store.clone()),
+            gateway: Gateway::open(config.clone(), registry.clone(), executor, store.clone()).await?,
+            choices: Default::default(),
+            editing: Default::default(),
+            admin_hash: Default::default(),
             prompts,
             models,
             config,

@@ -1,15 +1,15 @@
 //! One conversation: its agent, its model and its history.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use super::choices::Choices;
 use super::{Error, ModelInfo, Runtime};
-use crate::agent::{Agent, Scope, Selector};
+use crate::agent::{Agent, Scope};
 use crate::config::DEFAULT_MODEL;
-use crate::eval::lessons;
-use crate::protocol::{CallContext, ConversationId, Event, Excluded, Message, Route, Stage, Turn};
+use crate::protocol::{CallContext, ConversationId, Event, Excluded, Key, KeyScope, Message, Route, Stage, Turn};
 use crate::registry::{Catalog, Version};
-use crate::router::Lessons;
+use crate::store::Whose;
 
 /// A request longer than any model's context is refused before it is stored.
 pub const MAX_REQUEST_BYTES: usize = 4 << 20;
@@ -22,19 +22,13 @@ pub struct Chat {
     id: ConversationId,
     model_alias: String,
     history: Vec<Message>,
-    /// Kept while the skills on offer, and what the router was taught, stay the same.
-    selection: Option<Arc<Choices>>,
+    /// `None` at this machine's own console.
+    key: Option<Arc<Key>>,
     has_told_fallback: bool,
 }
 
-struct Choices {
-    offerable: Catalog,
-    lessons: Lessons,
-    selector: Selector,
-}
-
 impl Chat {
-    pub(super) fn new(runtime: Runtime, agent: Option<&str>) -> Result<Self, Error> {
+    pub(super) fn new(runtime: Runtime, agent: Option<&str>, key: Option<Arc<Key>>) -> Result<Self, Error> {
         let scope = Scope::of(agent, runtime.config()).map_err(Error::Invalid)?;
         scope.persona(&runtime.catalog()).map_err(Error::Invalid)?;
         Ok(Self {
@@ -42,7 +36,7 @@ impl Chat {
             model_alias: scope.agent.model.clone().unwrap_or_else(|| DEFAULT_MODEL.to_owned()),
             history: Vec::new(),
             last_turn: None,
-            selection: None,
+            key,
             has_told_fallback: false,
             scope,
             runtime,
@@ -83,7 +77,8 @@ impl Chat {
     /// Returns its turns. A chat with no agent of its own takes the conversation's.
     pub async fn resume(&mut self, id: Option<&str>) -> Result<Vec<Turn>, Error> {
         let store = &self.runtime.0.store;
-        let mut found = store.conversations(id, 2).await?;
+        let whose = if self.key.is_none() && id.is_some() { Whose::Anyones } else { Whose::Only(self.owner()) };
+        let mut found = store.conversations(whose, id, None, 2).await?;
         found.retain(|conversation| id.is_some() || conversation.id != self.id);
         let conversation = match (id, &found[..]) {
             (None, []) => return Err(Error::NotFound("there is no earlier conversation".into())),
@@ -95,7 +90,7 @@ impl Chat {
         };
         let turns = store.turns(conversation.id).await?;
         if self.agent().is_none() && conversation.agent.is_some() {
-            *self = Self::new(self.runtime.clone(), conversation.agent.as_deref())?;
+            *self = Self::new(self.runtime.clone(), conversation.agent.as_deref(), self.key.clone())?;
         }
         self.clear();
         self.id = conversation.id;
@@ -124,7 +119,9 @@ impl Chat {
         self.forget_other_models_fields(&model.profile().name);
         let catalog = self.runtime.catalog();
         let choices = self.choices(&catalog)?;
-        let mut context = CallContext { conversation: Some(self.id), ..context.clone() };
+        self.key.iter().try_for_each(|key| self.runtime.0.gateway.count_against(key))?;
+        let mut context = context.clone();
+        (context.origin.conversation, context.origin.agent) = (Some(self.id.to_string()), self.scope.name.clone());
         // What the model is not offered, it cannot reach through a built-in skill either.
         // A step that is merely not ready stays within reach, so that it fails as that, or is skipped.
         let steps = choices.offerable.versions().iter().flat_map(|version| version.skill.uses()).map(String::as_str);
@@ -156,14 +153,29 @@ impl Chat {
         self.has_told_fallback = turn.selection.route.fallback.is_some();
         turn.selection.excluded = self.exclusions(&catalog);
         self.remember(turn.clone());
-        parts.store.add_turn(turn.clone(), self.scope.name.clone()).await?;
+        parts.store.add_turn(turn.clone(), self.scope.name.clone(), self.owner()).await?;
         Ok(turn)
     }
 
     /// Ranks the skills that this chat would offer for `request`, with no chat model.
-    pub async fn route(&mut self, request: &str) -> Result<Route, Error> {
+    pub async fn route(&self, request: &str) -> Result<Route, Error> {
         let choices = self.choices(&self.runtime.catalog())?;
         Ok(choices.selector.describe(&choices.selector.router.rank(request).await))
+    }
+
+    /// The skills that this chat would offer, by name; or the best `limit` for `request`, and the pinned ones. The built-in
+    /// skills that they need come last.
+    pub async fn tools(&self, request: Option<&str>, limit: usize) -> Result<Vec<Arc<Version>>, Error> {
+        let choices = self.choices(&self.runtime.catalog())?;
+        let (selector, all) = (&choices.selector, 0..choices.selector.choices());
+        let mut offered: Vec<usize> = match request {
+            Some(request) => selector.router.rank(request).await.order.iter().map(|&(at, _)| at).take(limit).collect(),
+            None => all.clone().take(limit).collect(),
+        };
+        let pinned: Vec<usize> = all.filter(|at| selector.version(*at).skill.pinned && !offered.contains(at)).collect();
+        offered.extend(pinned);
+        let companions: BTreeSet<usize> = offered.iter().flat_map(|&at| selector.companions(at)).collect();
+        Ok(offered.into_iter().chain(companions).map(|at| selector.version(at).clone()).collect())
     }
 
     /// Whether the model may be offered this skill.
@@ -186,11 +198,17 @@ impl Chat {
                 .find(|(_, (stage, _))| *stage != Stage::Disabled)?;
             Some((stage, format!("it calls `{}`, and {reason}", step.skill.name)))
         };
-        self.scope.exclusion(&version.skill).or_else(barred_step).or_else(unready)
+        let refusal = self.key.as_ref().and_then(|key| self.runtime.0.gateway.permit_key(key, &version.skill).err());
+        let refusal = refusal.map(|refusal| (Stage::NotInAgent, refusal.message));
+        refusal.or_else(|| self.scope.exclusion(&version.skill)).or_else(barred_step).or_else(unready)
     }
 
     /// What the config alone would tell again later is left out.
     fn exclusions(&self, catalog: &Catalog) -> Vec<Excluded> {
+        // They are the very skills that such a key does not see.
+        if self.key.as_ref().is_some_and(|key| key.scope == KeyScope::Execute) {
+            return Vec::new();
+        }
         let broken =
             catalog.problems().iter().filter(|problem| problem.is_error() && catalog.get(&problem.skill).is_none());
         let broken = broken.map(|problem| (&problem.skill, (Stage::NotLoaded, problem.to_string())));
@@ -202,16 +220,12 @@ impl Chat {
             .collect()
     }
 
-    fn choices(&mut self, catalog: &Catalog) -> Result<Arc<Choices>, Error> {
-        let offerable = catalog.filtered(|version| self.offers(version));
-        let lessons = lessons::load(&self.runtime.config().paths.eval)?;
-        let kept =
-            self.selection.take().filter(|kept| kept.offerable.is_same_as(&offerable) && kept.lessons == lessons);
-        let choices = kept.unwrap_or_else(|| {
-            let selector = Selector::new(&offerable, &lessons, self.runtime.0.embedders.clone());
-            Arc::new(Choices { offerable, lessons, selector })
-        });
-        Ok(self.selection.insert(choices).clone())
+    fn choices(&self, catalog: &Catalog) -> Result<Arc<Choices>, Error> {
+        self.runtime.choices(catalog.filtered(|version| self.offers(version)))
+    }
+
+    fn owner(&self) -> Option<String> {
+        self.key.as_ref().map(|key| key.caller())
     }
 
     fn remember(&mut self, turn: Turn) {

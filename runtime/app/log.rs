@@ -13,7 +13,7 @@ pub enum Log {
 }
 
 /// A record, with the calls that it made.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, schemars::JsonSchema)]
 pub struct Traced {
     #[serde(flatten)]
     pub execution: Execution,

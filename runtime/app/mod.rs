@@ -1,9 +1,12 @@
 //! [`Runtime`]: the wiring, and the API for programs that embed Skilldeck. The console and the
 //! command line use nothing else.
 
+pub mod actor;
 mod authoring;
 mod builder;
 mod chat;
+mod choices;
+mod effect;
 mod evaluate;
 mod feedback;
 mod log;
@@ -11,9 +14,10 @@ mod models;
 mod native;
 mod project;
 mod suggest;
+mod upkeep;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use builder::RuntimeBuilder;
 pub use chat::{Chat, MAX_REQUEST_BYTES};
@@ -29,12 +33,10 @@ use crate::config::{Config, ConfigError};
 use crate::eval::EvalError;
 use crate::gateway::{Gateway, bundled};
 use crate::model::Models;
-use crate::protocol::{
-    CallContext, CallRequest, CallSkill, Conversation, Envelope, OnProgress, SkillKind, VersionInfo,
-};
+use crate::protocol::{CallContext, CallError, CallRequest, CallSkill, Conversation, Envelope, OnProgress, SkillKind};
 use crate::registry::{Catalog, Change, FolderWatch, Registry, Version};
 use crate::router::Embedders;
-use crate::store::{Store, StoreError};
+use crate::store::{Store, StoreError, Whose};
 use crate::template::Prompts;
 
 #[derive(Debug, thiserror::Error)]
@@ -49,6 +51,9 @@ pub enum Error {
     Invalid(String),
     #[error("{0}")]
     NotFound(String),
+    /// It has a code, and perhaps the field at fault.
+    #[error(transparent)]
+    Refused(#[from] CallError),
     /// A model or an embedder did not do its part.
     #[error("{0}")]
     Failed(String),
@@ -81,6 +86,9 @@ struct Parts {
     embedders: Arc<Embedders>,
     progress: OnProgress,
     models: Arc<Models>,
+    choices: choices::RecentChoices,
+    editing: tokio::sync::Mutex<()>,
+    admin_hash: OnceLock<blake3::Hash>,
 }
 
 impl Runtime {
@@ -109,7 +117,7 @@ impl Runtime {
 
     /// Why a skill cannot run on this machine, if it cannot.
     pub fn readiness(&self, version: &Version) -> Result<(), String> {
-        self.0.gateway.readiness(&version.skill)
+        self.0.gateway.readiness(version)
     }
 
     /// What this system cannot keep scripts from doing, if the project has any.
@@ -140,17 +148,17 @@ impl Runtime {
 
     /// A new conversation, as the default agent or one of `[agents]`.
     pub fn chat(&self, agent: Option<&str>) -> Result<Chat, Error> {
-        Chat::new(self.clone(), agent)
-    }
-
-    /// Newest first.
-    pub async fn versions(&self, skill: &str) -> Result<Vec<VersionInfo>, Error> {
-        Ok(self.0.store.versions(skill).await?)
+        Chat::new(self.clone(), agent, None)
     }
 
     /// The most recently used first.
     pub async fn conversations(&self, limit: u32) -> Result<Vec<Conversation>, Error> {
-        Ok(self.0.store.conversations(None, limit).await?)
+        Ok(self.0.store.conversations(Whose::Anyones, None, None, limit).await?)
+    }
+
+    /// Background calls among them.
+    pub fn calls_under_way(&self) -> usize {
+        self.0.gateway.calls_under_way()
     }
 
     /// Waits for calls under way, and lets workers flush their files and exit. Merely dropping the

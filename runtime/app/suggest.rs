@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use super::{Error, EvalOptions, Runtime};
 use crate::agent::Selector;
 use crate::config::Paths;
-use crate::eval::baseline::{self, Comparison};
+use crate::eval::baseline::Comparison;
 use crate::eval::{Outcome, lessons};
 use crate::model::ChatRequest;
 use crate::protocol::Message;
 use crate::protocol::text::one_line;
-use crate::registry::{Catalog, Version};
+use crate::registry::Version;
 use crate::router::words::fingerprint;
 use crate::skill::folder::read_document;
 use crate::skill::{Skill, edit};
@@ -93,21 +93,13 @@ impl Runtime {
 
         let (edited, _) =
             Skill::parse(&after, name, version.skill.files.clone()).map_err(|fault| in_file(fault.message))?;
-        let others = catalog.versions().iter().filter(|other| other.skill.name != *name).cloned();
-        let candidate =
-            Catalog::new(others.chain([Version::new(edited, 0, String::new(), None, None)]).collect(), Vec::new());
-        let (mut old, mut new): (Vec<Outcome>, Vec<Outcome>) = Default::default();
-        for suite in &suites {
-            old.extend(self.harness(&catalog, &taught).run(suite).await?.into_iter().filter(Outcome::is_unseen));
-            new.extend(self.harness(&candidate, &taught).run(suite).await?.into_iter().filter(Outcome::is_unseen));
-        }
-        let passed = |outcomes: &[Outcome]| outcomes.iter().filter(|outcome| outcome.passed).count();
+        let scored = self.effect_of(Version::new(edited, 0, String::new(), None, None), Outcome::is_unseen).await?;
         Ok(Suggestion {
             skill: name.clone(),
-            held_out: new.len(),
-            passed_before: passed(&old),
-            passed_after: passed(&new),
-            effect: baseline::compare(&baseline::verdicts(&old), &new, 0.0),
+            held_out: scored.cases,
+            passed_before: scored.passed_before,
+            passed_after: scored.passed_after,
+            effect: scored.effect,
             edit: Edit { path: path.clone(), before, after },
             description,
             examples,

@@ -62,10 +62,11 @@ pub async fn run(args: Args, outer: AgentArgs, project: Project) -> Outcome {
     Stream::Err.print(report::load_errors(&project.runtime));
     chat.unmatched_selectors().into_iter().for_each(print_warning);
 
-    let turn = project.session(options.yes).ask(&mut chat, request.trim(), !project.json).await?;
+    let session = project.session(options.yes);
+    let turn = session.ask(&mut chat, request.trim(), !project.json).await?;
     if project.json {
         Stream::Out.print_json(&turn);
     }
-    project.runtime.shut_down().await;
+    session.close().await;
     Ok(turn.stop == Stop::Answered)
 }

@@ -7,7 +7,7 @@ use crate::app::Log;
 use crate::protocol::{ExecutionFilter, Status};
 use crate::terminal::{Stream, report};
 
-const STATUSES: [&str; 6] = ["success", "error", "timeout", "cancelled", "interrupted", "running"];
+const STATUSES: [&str; 7] = ["success", "error", "timeout", "cancelled", "interrupted", "running", "awaiting_approval"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +20,24 @@ pub struct Args {
     /// Only calls that ended like this
     #[arg(long, value_parser = PossibleValuesParser::new(STATUSES).try_map(|status| status.parse::<Status>()))]
     status: Option<Status>,
+    /// Only calls by this caller, such as key:support-bot
+    #[arg(long)]
+    caller: Option<String>,
+    /// Only calls made for this agent
+    #[arg(long)]
+    agent: Option<String>,
+    /// Only calls made for this user
+    #[arg(long)]
+    user: Option<String>,
+    /// Only calls in this conversation
+    #[arg(long, value_name = "ID")]
+    conversation: Option<String>,
+    /// Only calls from this time on, such as 2027-01-31T09:00+08:00
+    #[arg(long, value_name = "TIME")]
+    since: Option<jiff::Timestamp>,
+    /// Only calls before this time
+    #[arg(long, value_name = "TIME")]
+    until: Option<jiff::Timestamp>,
     /// How many to list
     #[arg(long, short = 'n', default_value_t = ExecutionFilter::default().limit)]
     limit: u32,
@@ -36,9 +54,21 @@ pub async fn run(args: Args, Project { runtime, json }: Project) -> Outcome {
         }
         return Ok(true);
     }
-    let filter =
-        ExecutionFilter { id: None, skill: args.skill, status: args.status, outermost: !json, limit: args.limit };
-    match runtime.look_up_log(args.wanted.as_deref(), filter).await? {
+    let Args { wanted, skill, status, caller, agent, user, conversation, since, until, limit, .. } = args;
+    let filter = ExecutionFilter {
+        skill,
+        status,
+        caller,
+        agent,
+        user,
+        conversation,
+        since,
+        until,
+        limit,
+        outermost: !json,
+        ..ExecutionFilter::default()
+    };
+    match runtime.look_up_log(wanted.as_deref(), filter).await? {
         Log::One(execution) if json => Stream::Out.print_json(&execution),
         Log::Many(executions) if json => Stream::Out.print_json(&executions),
         log => report::print_log(log),

@@ -1,33 +1,43 @@
 //! The command line: a file for each subcommand, and the exit codes.
 
+mod approve;
 mod ask;
+mod backup;
 #[cfg(feature = "console")]
 mod chat;
 mod check;
 mod eval;
 mod feedback;
 mod init;
+mod keys;
 mod list;
 mod log;
 mod new;
 mod pull;
 mod route;
 mod run;
+mod schedule;
+#[cfg(feature = "server")]
+mod serve;
 mod show;
+mod stats;
 mod suggest;
 mod switch;
+mod versions;
 
 use std::io::Read;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::app::{Error, Runtime, locate_config};
 use crate::config::Paths;
-use crate::terminal::{self, Session, Stream, print_error, print_notice};
+use crate::protocol::{ErrorCode, SkillStatus};
+use crate::terminal::{self, Line, Session, Stream, print_error, print_notice};
 
 /// Above every limit on what is read from stdin, so that those give the error.
 const MAX_STDIN_BYTES: u64 = 32 << 20;
@@ -80,6 +90,36 @@ enum Command {
     Enable(switch::Args),
     /// Take skills out of service
     Disable(switch::Args),
+    /// Stop offering skills to models, and leave them callable
+    Deprecate(switch::Args),
+    #[command(flatten)]
+    Versions(versions::Command),
+    /// Serve the REST API and Swagger UI, and run queued calls and schedules
+    #[cfg(feature = "server")]
+    Serve(serve::Args),
+    /// Print the admin token
+    #[cfg(feature = "server")]
+    Token,
+    /// Make, list and revoke keys for the API
+    #[command(subcommand, alias = "keys")]
+    Key(keys::Command),
+    /// Let keys call a `write` skill, or ask to call a `dangerous` one
+    Allow(keys::AllowArgs),
+    /// Approve a dangerous call or a draft, or list those that wait
+    Approve(approve::ApproveArgs),
+    /// Deny a dangerous call, or discard a draft
+    Deny(approve::DenyArgs),
+    /// Cancel a call that is queued or running
+    Cancel(approve::CancelArgs),
+    /// Call skills at set times
+    #[command(subcommand, alias = "schedules")]
+    Schedule(schedule::Command),
+    /// Show how the skills are doing, and what models have cost
+    Stats(stats::Args),
+    /// Show who changed what
+    Audit(keys::AuditArgs),
+    /// Copy the database to a file, safely while it is in use
+    Backup(backup::Args),
     /// Start a project with the starter skills
     Init(init::Args),
     /// Download the embedded model ahead of its first use, and print its file
@@ -107,7 +147,11 @@ pub fn main() -> ExitCode {
         Ok(succeeded) => u8::from(!succeeded || terminal::output_was_lost()),
         Err(error) => {
             print_error(&error);
-            if matches!(error, Error::Config(_) | Error::Invalid(_)) { 2 } else { 1 }
+            match error {
+                Error::Config(_) | Error::Invalid(_) => 2,
+                Error::Refused(refusal) if refusal.code == ErrorCode::InvalidRequest => 2,
+                _ => 1,
+            }
         }
     })
 }
@@ -132,19 +176,34 @@ async fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Why(args)) => feedback::why(args, open().await?).await,
         Some(Command::Wrong(args)) => feedback::wrong(args, open().await?).await,
         Some(Command::Suggest(args)) => suggest::run(args, open().await?).await,
-        Some(Command::List) => list::run(&open().await?),
+        Some(Command::List) => list::run(open().await?).await,
         Some(Command::Show(args)) => show::run(args, open().await?).await,
         Some(Command::Log(args)) => log::run(args, open().await?).await,
         Some(Command::Check(args)) => check::run(args, open().await?).await,
         Some(Command::New(args)) => new::run(args, open().await?).await,
-        Some(Command::Enable(args)) => switch::run(args, true, open().await?).await,
-        Some(Command::Disable(args)) => switch::run(args, false, open().await?).await,
+        Some(Command::Enable(args)) => switch::run(args, SkillStatus::Active, open().await?).await,
+        Some(Command::Disable(args)) => switch::run(args, SkillStatus::Disabled, open().await?).await,
+        Some(Command::Deprecate(args)) => switch::run(args, SkillStatus::Deprecated, open().await?).await,
+        Some(Command::Versions(command)) => versions::run(command, open().await?).await,
+        #[cfg(feature = "server")]
+        Some(Command::Serve(args)) => serve::run(args, open().await?).await,
+        #[cfg(feature = "server")]
+        Some(Command::Token) => serve::token(&open().await?),
+        Some(Command::Key(command)) => keys::run(command, open().await?).await,
+        Some(Command::Allow(args)) => keys::allow(args, open().await?).await,
+        Some(Command::Approve(args)) => approve::approve(args, open().await?).await,
+        Some(Command::Deny(args)) => approve::deny(args, open().await?).await,
+        Some(Command::Cancel(args)) => approve::cancel(args, open().await?).await,
+        Some(Command::Schedule(command)) => schedule::run(command, open().await?).await,
+        Some(Command::Stats(args)) => stats::run(args, open().await?).await,
+        Some(Command::Audit(args)) => keys::audit(args, open().await?).await,
+        Some(Command::Backup(args)) => backup::run(args, open().await?).await,
         Some(Command::Init(args)) => init::run(args, config, json).await,
         Some(Command::Pull(args)) => pull::run(args, open().await?).await,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "skilldeck", &mut script);
-            Stream::Out.print(terminal::Line::all(terminal::PLAIN, &String::from_utf8_lossy(&script)));
+            Stream::Out.print(Line::all(terminal::PLAIN, &String::from_utf8_lossy(&script)));
             Ok(true)
         }
     }
@@ -167,6 +226,21 @@ impl Project {
             runtime: Runtime::builder().config_file(file).on_progress(terminal::progress::reporter()).build().await?,
             json,
         })
+    }
+
+    /// As JSON if that was asked for, and otherwise laid out for reading.
+    fn print<T: Serialize>(&self, data: &T, lay_out: impl FnOnce(&T) -> Vec<Line>) -> Outcome {
+        match self.json {
+            true => Stream::Out.print_json(data),
+            false => Stream::Out.print(lay_out(data)),
+        }
+        Ok(true)
+    }
+
+    /// For a change, where a person needs only to be told that it was made.
+    fn tell(&self, data: &impl Serialize, notice: impl ToString) -> Outcome {
+        print_notice(notice);
+        self.print(data, |_| Vec::new())
     }
 
     /// For a command that runs once: being told to terminate cancels it in order, as Ctrl-C does.

@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, Project { runtime, json }: Project) -> Outcome {
-    let mut chat = runtime.chat(args.agent.as_deref())?;
+    let chat = runtime.chat(args.agent.as_deref())?;
     Stream::Err.print(report::load_errors(&runtime));
     let from_stdin = args.text.is_empty();
     let lines = std::iter::from_fn(|| std::io::stdin().lock().lines().next());

@@ -1,6 +1,7 @@
-//! `skilldeck enable` and `skilldeck disable`
+//! `skilldeck enable`, `skilldeck disable` and `skilldeck deprecate`
 
 use super::{Outcome, Project};
+use crate::protocol::SkillStatus;
 use crate::protocol::text::quoted_list;
 use crate::terminal::{print_notice, print_warning};
 
@@ -10,13 +11,15 @@ pub struct Args {
     skills: Vec<String>,
 }
 
-pub async fn run(args: Args, enabled: bool, project: Project) -> Outcome {
+pub async fn run(args: Args, status: SkillStatus, project: Project) -> Outcome {
     for name in &args.skills {
-        project.runtime.set_enabled(name, enabled).await?;
-        print_notice(format!("{name} is {}.", if enabled { "enabled" } else { "disabled" }));
-        let catalog = project.runtime.catalog();
-        let users = catalog.users_of(&project.runtime.skill(name)?.skill.name);
-        if !enabled && !users.is_empty() {
+        let skill = project.runtime.as_local().set_status(name, status).await?;
+        print_notice(format!(
+            "{name} is {}.",
+            if status == SkillStatus::Active { "enabled".into() } else { status.to_string() }
+        ));
+        let users = skill.internals.map(|internals| internals.used_by).unwrap_or_default();
+        if status == SkillStatus::Disabled && !users.is_empty() {
             print_warning(format!("it is a step of {}", quoted_list(users)));
         }
     }

@@ -34,8 +34,15 @@ const PASSED_TO_SCRIPTS: &[&str] = &[
 ];
 
 /// Set by the runtime for every script.
-const GIVEN_TO_SCRIPTS: &[&str] =
-    &["SKILL_DIR", "SKILL_DATA_DIR", "SKILL_WORKSPACE", "SKILL_PROCESS", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"];
+const GIVEN_TO_SCRIPTS: &[&str] = &[
+    "SKILL_DIR",
+    "SKILL_DATA_DIR",
+    "SKILL_WORKSPACE",
+    "SKILL_PROCESS",
+    "TRACEPARENT",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+];
 
 #[derive(Clone, Default)]
 pub struct Environment {

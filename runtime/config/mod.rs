@@ -6,10 +6,11 @@ mod model;
 mod paths;
 mod raw;
 mod router;
+mod server;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ pub use model::{
 pub(crate) use model::{ENDPOINT_ADVICE, parse_base_url};
 pub use paths::Paths;
 pub use router::{EmbedderChoice, EvalConfig, HubConfig, RouterConfig};
+pub use server::{ServerConfig, parse_listen};
 
 use crate::protocol::text::did_you_mean;
 
@@ -52,6 +54,9 @@ pub struct Config {
     pub router: RouterConfig,
     pub eval: EvalConfig,
     pub hub: HubConfig,
+    pub server: ServerConfig,
+    /// How long a server keeps records and conversations; `None` is for ever.
+    pub retention_days: Option<NonZeroU16>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +74,22 @@ pub struct AgentConfig {
     pub skills: Option<Vec<String>>,
     pub persona: Option<String>,
     pub model: Option<String>,
+}
+
+impl AgentConfig {
+    /// Whether the skill with this name and these tags is one of the agent's.
+    pub fn includes(&self, name: &str, tags: &[String]) -> bool {
+        self.skills
+            .as_ref()
+            .is_none_or(|selectors| selectors.iter().any(|selector| Self::selects(selector, name, tags)))
+    }
+
+    pub(crate) fn selects(selector: &str, name: &str, tags: &[String]) -> bool {
+        match selector.strip_prefix("tag:") {
+            Some(tag) => tags.iter().any(|own| own.to_lowercase() == tag.trim().to_lowercase()),
+            None => selector == name,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -144,6 +165,8 @@ impl Config {
             router: RouterConfig::resolve(raw.router, &models, &paths)?,
             eval: EvalConfig::resolve(raw.eval)?,
             hub: HubConfig::of(&environment, &paths),
+            server: ServerConfig::resolve(raw.server)?,
+            retention_days: NonZeroU16::new(raw.store.retention_days),
             agents: raw.agents,
             paths,
             environment,

@@ -21,6 +21,35 @@ pub struct Config {
     pub workers: Workers,
     pub router: Router,
     pub eval: Eval,
+    pub server: Server,
+    pub store: Store,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    pub listen: String,
+    pub hosts: Vec<String>,
+    pub origins: Vec<String>,
+    pub drain_seconds: f64,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self { listen: "127.0.0.1:8600".into(), hosts: Vec::new(), origins: Vec::new(), drain_seconds: 30.0 }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Store {
+    pub retention_days: u16,
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self { retention_days: 90 }
+    }
 }
 
 #[derive(Deserialize)]

@@ -3,7 +3,7 @@
 use super::{Console, model_lines};
 use crate::app::Error;
 use crate::protocol::text::did_you_mean;
-use crate::protocol::{ExecutionFilter, Mode};
+use crate::protocol::{ExecutionFilter, Mode, SkillStatus};
 use crate::terminal::{ACCENT, DIM, Line, PLAIN, Stream, params, print_notice, report};
 
 const LISTED: u32 = 10;
@@ -42,12 +42,12 @@ impl Console {
         match (name, rest) {
             ("help" | "", _) => Stream::Out.print(help()),
             ("skills", "") => {
-                Stream::Out.print(report::skills(&runtime, &runtime.skills()));
+                Stream::Out.print(report::skills(&runtime.as_local().skills().await?));
                 Stream::Err.print(report::load_errors(&runtime));
             }
             ("skills", skill) => {
-                let version = runtime.skill(skill)?;
-                Stream::Out.print(report::skill(&runtime, &version, &runtime.versions(&version.skill.name).await?));
+                let serving = runtime.skill(skill).ok().map(|_| "serving".into());
+                Stream::Out.print(report::skill(&runtime.as_local().skill(skill, serving.as_ref()).await?));
             }
             ("run" | "enable" | "disable", "") => {
                 return Err(Error::Invalid(format!("/{name} needs a skill's name; /skills lists them")));
@@ -64,7 +64,10 @@ impl Console {
             }
             ("run", _) => self.run_skill(rest).await?,
             ("enable" | "disable", skill) => {
-                runtime.set_enabled(skill, name == "enable").await?;
+                runtime
+                    .as_local()
+                    .set_status(skill, if name == "enable" { SkillStatus::Active } else { SkillStatus::Disabled })
+                    .await?;
                 print_notice(format!("{skill} is {name}d."));
             }
             ("model", alias) => self.model(alias)?,

@@ -11,11 +11,10 @@ use reedline::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::complete::Completions;
-use super::describe_changes;
 use crate::app::{MAX_REQUEST_BYTES, Runtime};
 use crate::config::Environment;
 use crate::protocol::text::ends_in_code;
-use crate::terminal::{ACCENT, Line, Stream};
+use crate::terminal::{ACCENT, Line, Stream, report};
 
 pub const PROMPT: &str = "› ";
 const HISTORY_LINES: usize = 5000;
@@ -96,7 +95,7 @@ fn editor_with_watcher(runtime: &Runtime) -> (Reedline, AbortOnDropHandle<std::c
     let (notices, watched) = (printer.sender(), runtime.clone());
     let watcher = tokio::spawn(async move {
         let tell = |line: Line| drop(notices.try_send(line.render(Stream::Err.has_colour())));
-        watched.watch(|refreshed| describe_changes(refreshed).into_iter().for_each(tell)).await
+        watched.watch(|refreshed| report::changes(refreshed).into_iter().for_each(tell)).await
     });
 
     let mut keys = default_emacs_keybindings();

@@ -10,7 +10,6 @@ use crate::app::{Chat, Error, ModelInfo};
 use crate::config::ENDPOINT_ADVICE;
 use crate::protocol::text::count;
 use crate::protocol::{Stop, Turn};
-use crate::registry::Change;
 use crate::terminal::{
     ACCENT, BOLD, DIM, Line, Markdown, PLAIN, Session, Stream, print_error, print_notice, print_warning, report,
     short_id,
@@ -18,7 +17,6 @@ use crate::terminal::{
 
 /// How many turns of a resumed conversation are shown again.
 const TURNS_RECALLED: usize = 3;
-const MAX_CHANGES_LISTED: usize = 20;
 
 pub struct Console {
     session: Session,
@@ -48,7 +46,7 @@ impl Console {
                 continue;
             }
             // The watcher may lag a save by a moment, and a line must meet the files as they are now.
-            Stream::Err.print(describe_changes(self.session.runtime.refresh().await));
+            Stream::Err.print(report::changes(self.session.runtime.refresh().await));
             let outcome = match commands::parse(line) {
                 Some(("exit" | "quit", _)) => break,
                 Some((name, rest)) => self.command(name, rest).await,
@@ -144,21 +142,4 @@ fn model_lines(model: &ModelInfo) -> Vec<Line> {
         lines.extend(Line::all(DIM, &format!("{caveat}\n{ENDPOINT_ADVICE}")));
     }
     lines
-}
-
-fn describe_changes(refreshed: Result<Vec<Change>, Error>) -> Vec<Line> {
-    let changes = match refreshed {
-        Ok(changes) => changes,
-        Err(error) => return vec![Line::new(crate::terminal::BAD, format!("cannot reload the skills: {error}"))],
-    };
-    let describe = |change: &Change| match change {
-        Change::Added { skill } => Line::new(DIM, format!("Added {skill}.")),
-        Change::Updated { skill, version } => Line::new(DIM, format!("Reloaded {skill}, now version {version}.")),
-        Change::Removed { skill } => Line::new(DIM, format!("Removed {skill}.")),
-        Change::Problem(problem) => report::problem(problem),
-    };
-    // Problems come last, and are what must not be missed.
-    let unlisted = changes.len().saturating_sub(MAX_CHANGES_LISTED);
-    let summary = (unlisted > 0).then(|| Line::new(DIM, format!("{}, and:", count(unlisted, "change"))));
-    summary.into_iter().chain(changes[unlisted..].iter().map(describe)).collect()
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{EvalError, Outcome, read_json, write_json};
@@ -30,7 +31,7 @@ impl Verdict {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Comparison {
     /// Their verdict is worse than it was.
     pub broke: Vec<Flip>,
@@ -43,9 +44,12 @@ pub struct Comparison {
     pub allowed: usize,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Flip {
     pub prompt: String,
+    pub expect: Vec<String>,
+    /// The skills that the case goes to now.
+    pub chosen: Vec<String>,
     pub now: String,
     #[serde(skip)]
     pub key: String,
@@ -89,7 +93,13 @@ pub fn compare(before: &Verdicts, outcomes: &[Outcome], tolerance: f64) -> Compa
                 Verdict::Abstained => format!("{chosen} is first, but the router abstains"),
                 Verdict::Passed => format!("now {chosen}"),
             };
-            let flip = Flip { prompt: outcome.prompt.clone(), now, key: outcome.key.clone() };
+            let flip = Flip {
+                prompt: outcome.prompt.clone(),
+                expect: outcome.expect.clone(),
+                chosen: outcome.chosen.clone(),
+                now,
+                key: outcome.key.clone(),
+            };
             if verdict > was { &mut comparison.fixed } else { &mut comparison.broke }.push(flip);
         }
     }

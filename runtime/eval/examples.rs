@@ -20,7 +20,9 @@ pub async fn run(catalog: &Catalog, gateway: &dyn CallSkill) -> (Vec<Outcome>, V
                 skipped.push(skill.name.clone());
                 break;
             }
-            let envelope = gateway.call(CallRequest::new(&skill.name, input.clone()), &context).await;
+            let envelope = gateway
+                .call(CallRequest { background: Some(false), ..CallRequest::new(&skill.name, input.clone()) }, &context)
+                .await;
             let prompt = format!("{} {input}", skill.name);
             let mut outcome =
                 Outcome { key: prompt.clone(), prompt, latency_ms: envelope.duration_ms, ..Outcome::default() };

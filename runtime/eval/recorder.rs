@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::agent::Selector;
-use crate::protocol::{CallContext, CallError, CallRequest, CallSkill, Envelope, ErrorCode, ExecutionId, Status};
+use crate::protocol::{CallContext, CallRequest, CallSkill, Envelope, ExecutionId, Status};
 
 pub struct Recorder<'a> {
     pub selector: &'a Selector,
@@ -24,13 +24,12 @@ impl CallSkill for Recorder<'_> {
         }
         let skill = self.selector.skill(&request.skill);
         let accepted = skill.map_or(Ok(()), |skill| skill.accept(&mut request.params));
-        let failed = Envelope::failed(
-            ExecutionId::nil(),
-            CallError::new(ErrorCode::InvalidParams, accepted.clone().err().unwrap_or_default()),
-        );
+        let id = ExecutionId::nil();
         match accepted {
-            Ok(()) => Envelope { status: Status::Success, error: None, data: Some(Value::Null), mock: true, ..failed },
-            Err(_) => failed,
+            Ok(()) => {
+                Envelope { status: Status::Success, data: Some(Value::Null), mock: true, ..Envelope::pending(id, None) }
+            }
+            Err(error) => Envelope::failed(id, error),
         }
     }
 }

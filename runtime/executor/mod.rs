@@ -35,11 +35,11 @@ pub enum Output {
 #[derive(Debug)]
 pub struct Failure {
     pub error: CallError,
-    pub traceback: Option<String>,
+    pub traceback: Option<Box<str>>,
     /// The cause is in what the skill last printed, which joins the message once it is redacted.
     pub wants_last_words: bool,
     /// The fix, which ends the message.
-    pub advice: Option<String>,
+    pub advice: Option<Box<str>>,
 }
 
 impl Failure {
@@ -117,19 +117,26 @@ impl Executor {
         secrets_of(skill, &self.config.environment).try_for_each(|secret| secret.map(drop))
     }
 
+    /// Room at a prompt skill's provider, which is waited for before its timeout begins.
+    pub async fn wait_for_provider(&self, skill: &Skill) -> Option<tokio::sync::OwnedSemaphorePermit> {
+        let Run::Prompt(prompt) = &skill.run else { return None };
+        self.models.wait_for_turn(&prompt.model).await
+    }
+
     /// For every kind but scripts and workflows.
     pub async fn run_in_process(
         &self,
         skill: &Skill,
         params: &Value,
-        mode: Mode,
+        context: &CallContext,
         trace: &mut Trace,
     ) -> Result<Output, Failure> {
         match (&skill.run, self.natives.get(&skill.name)) {
             (Run::Http(declared), _) => {
                 let secrets = secrets_of(skill, &self.config.environment).flatten().collect();
-                let is_test = mode == Mode::Test && skill.side_effect() > SideEffect::Readonly;
-                http::run(&self.clients, http::Call { skill, declared, params, secrets, is_test }).await
+                let traceparent = context.origin.valid_traceparent();
+                let is_test = context.mode == Mode::Test && skill.side_effect() > SideEffect::Readonly;
+                http::run(&self.clients, http::Call { skill, declared, params, secrets, is_test, traceparent }).await
             }
             (Run::Prompt(declared), _) => {
                 prompt::run(&self.models, &self.prompts, skill, declared, params, trace).await

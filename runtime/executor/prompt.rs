@@ -39,7 +39,6 @@ pub async fn run(
     let format = about_structure(None).map_err(|error| failed(error.into()))?;
     let (system, request, input_was_cut) = render(skill, declared, params, &*model, &format)?;
 
-    let _turn = models.wait_for_turn(&declared.model).await;
     let messages = vec![Message::user(request)];
     let mut exchange = Exchange { model: &*model, system, messages, settings, schema: structure.map(Schema::closed) };
     let reply = exchange.ask(trace).await.map_err(failed)?;

@@ -5,21 +5,21 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Call, Inner, Redactor, bundled, cancelled};
-use crate::config::Paths;
-use crate::protocol::{CallError, CallRequest, Confirmation, ErrorCode, Mode, OneStep, SideEffect, SkillKind};
-use crate::registry::{MAX_NESTING, Version};
+use super::permission::{Approval, in_service, permit_descent};
+use super::version::Chosen;
+use super::{Call, Inner, Redactor, bundled, internal};
+use crate::protocol::{CallError, CallRequest, ErrorCode, KeyScope, Mode, OneStep, Policy, SideEffect, SkillKind};
+use crate::registry::Version;
 use crate::skill::{Run, Skill};
 
 const MAX_PARAMS_BYTES: usize = 8 << 20;
 /// Deeper values could be stored but not read back.
 const MAX_PARAMS_DEPTH: usize = 64;
-/// Below one outermost call, since loops within loops multiply.
-const MAX_CALLS_IN_TREE: usize = 10_000;
 
 /// A call that may go ahead. Its parameters are in its record.
 pub struct Admitted {
     pub version: Arc<Version>,
+    pub is_draft: bool,
     pub side_effect: SideEffect,
     /// The skill whose files a built-in skill reads or runs.
     pub subject: Option<Arc<Version>>,
@@ -28,152 +28,102 @@ pub struct Admitted {
     pub step: Option<OneStep>,
     /// Whoever agreed to it agreed to the writes that it is made of.
     pub was_confirmed: bool,
+    pub awaits_approval: bool,
+    /// Its caller is answered before it ends.
+    pub is_deferred: bool,
 }
 
 impl Inner {
     pub(super) async fn admit(&self, request: CallRequest, call: &mut Call<'_>) -> Result<Admitted, CallError> {
-        let invalid = |fault| CallError::new(ErrorCode::InvalidParams, fault);
+        let (context, policy) = (call.context, self.policy().await.map_err(internal)?);
         check_size(&request.params).map_err(invalid)?;
         call.record.input = request.params;
 
-        let serving = self.serving(&request.skill)?;
-        call.record.skill.clone_from(&serving.skill.name);
-        let version = match &request.version {
-            Some(wanted) => {
-                let pinned = self.registry.pinned(&serving, wanted).await.map_err(internal)?;
-                pinned.ok_or_else(|| CallError::new(ErrorCode::NotFound, serving.lacks(wanted)))?
-            }
-            None => serving.clone(),
-        };
+        let Chosen { serving, version, is_draft } =
+            self.choose(&request.skill, request.version.as_ref(), &policy, call).await?;
         let skill = &version.skill;
+        call.record.skill.clone_from(&skill.name);
         call.record.version = Some(version.number);
-        call.redactor = Redactor::of(Some(skill), &call.context.lineage, &self.config.environment);
-        self.permit(&serving, call)?;
-
+        // Nothing of it is run, and even redaction would tell its author whether a guess at a secret is right.
+        let is_untrusted = is_draft && !context.rights.runs_drafts;
+        if !is_untrusted {
+            call.redactor = Redactor::of(Some(skill), &context.lineage, &self.config.environment);
+        }
         // A pin must not be a way around a skill that has since been marked as riskier.
         let side_effect = skill.side_effect().max(serving.skill.side_effect());
-        permit_descent(skill, side_effect, call)?;
-        if request.step.is_some() && skill.workflow().is_none() {
-            return Err(invalid(format!("`{}` is not a workflow, so it has no steps", skill.name)));
-        }
-        let is_rehearsal = call.context.mode == Mode::Test && side_effect > SideEffect::Readonly;
+        let is_rehearsal = is_untrusted || (context.mode == Mode::Test && side_effect > SideEffect::Readonly);
         let has_test_url =
             matches!(&skill.run, Run::Http(http) if http.test_url.is_some()) && side_effect == skill.side_effect();
-        let mocked = is_rehearsal && !has_test_url && skill.workflow().is_none();
+        let mocked = is_untrusted || (is_rehearsal && !has_test_url && skill.workflow().is_none());
+
+        let key = context.rights.key.as_deref();
+        if let Some(key) = key {
+            let least_scope = if mocked || !has_test_url { KeyScope::Edit } else { KeyScope::Admin };
+            let effect = Some(side_effect).filter(|_| !(is_rehearsal && key.scope >= least_scope));
+            self.permit_key(&policy, key, &serving.skill, effect)?;
+        }
+        if !is_draft {
+            in_service(&serving.skill, call)?;
+        }
+        permit_descent(skill, side_effect, call)?;
+        if request.step.is_some() && skill.workflow().is_none() {
+            return Err(invalid(format!("`{}` is not a workflow, so it has no steps", skill.name)).at("step"));
+        }
         // A rehearsal, or a single step, may not touch the part that is lacking.
         let readiness = match is_rehearsal || request.step.is_some() {
-            true => skill.broken_link().map_or(Ok(()), |fault| Err(fault.to_owned())),
-            false => self.readiness(skill),
+            true => Self::soundness(&version, &policy),
+            false => self.readiness(&version, &policy),
         };
         readiness.map_err(|reason| {
             CallError::new(ErrorCode::NotReady, format!("`{}` is not ready: {reason}", skill.name))
         })?;
-        skill.accept(&mut call.record.input).map_err(invalid)?;
+        skill.accept(&mut call.record.input)?;
+        let subject = self.subject(skill, &policy, call)?;
 
-        let mut subject = None;
-        if let Some(name) = bundled::subject_name(skill, &call.record.input) {
-            let found = self.serving(name)?;
-            self.permit(&found, call)?;
-            bundled::check_file(&found.skill, &call.record.input).map_err(invalid)?;
-            call.redactor = Redactor::of(Some(&found.skill), &call.context.lineage, &self.config.environment);
-            subject = Some(found);
+        let is_outermost = context.lineage.ancestors.is_empty();
+        if !call.was_queued {
+            self.limiters.count_call(Some(&serving.skill), key.filter(|_| is_outermost))?;
         }
-        self.limiters.count_call(&serving.skill)?;
         // A single step is confirmed, or not, as the call that it makes.
-        let needs_approval = side_effect > SideEffect::Readonly && !is_rehearsal && request.step.is_none();
-        if needs_approval {
-            self.approve(&serving, side_effect, call).await?;
-        }
+        let was_confirmed = side_effect > SideEffect::Readonly && !is_rehearsal && request.step.is_none();
+        let awaits_approval =
+            was_confirmed && matches!(self.approve(&serving, side_effect, call).await?, Approval::Awaited);
         let shared = match skill.kind() == SkillKind::Script && !mocked {
             true => self.share_files(skill, call).await?,
             false => Vec::new(),
         };
         call.record.mock = mocked;
-        Ok(Admitted { version, side_effect, subject, shared, step: request.step, was_confirmed: needs_approval })
+        let in_background = request.background.unwrap_or(skill.background && context.mode == Mode::Live);
+        let is_deferred = awaits_approval || (in_background && is_outermost && !call.was_queued);
+        Ok(Admitted {
+            version,
+            is_draft,
+            side_effect,
+            subject,
+            shared,
+            step: request.step,
+            was_confirmed,
+            awaits_approval,
+            is_deferred,
+        })
     }
 
-    fn serving(&self, name: &str) -> Result<Arc<Version>, CallError> {
-        self.registry.catalog().find(name).cloned().map_err(|reason| CallError::new(ErrorCode::NotFound, reason))
-    }
-
-    fn permit(&self, serving: &Version, call: &Call<'_>) -> Result<(), CallError> {
-        let name = &serving.skill.name;
-        if !call.context.rights.reach(name) {
-            return Err(CallError::new(ErrorCode::Forbidden, format!("`{name}` is not one of this agent's skills")));
+    fn subject(&self, skill: &Skill, policy: &Policy, call: &mut Call<'_>) -> Result<Option<Arc<Version>>, CallError> {
+        let Some(name) = bundled::subject_name(skill, &call.record.input) else { return Ok(None) };
+        let (context, found) = (call.context, self.serving(name, policy, call.context)?);
+        if let Some(key) = &context.rights.key {
+            self.permit_key(policy, key, &found.skill, Some(found.skill.side_effect()))?;
         }
-        if !serving.skill.enabled {
-            return Err(CallError::new(
-                ErrorCode::Disabled,
-                format!("`{name}` is disabled; `skilldeck enable {name}` enables it"),
-            ));
-        }
-        Ok(())
-    }
-
-    async fn approve(&self, serving: &Version, side_effect: SideEffect, call: &mut Call<'_>) -> Result<(), CallError> {
-        let rights = &call.context.rights;
-        if side_effect == SideEffect::Write && rights.writes_confirmed {
-            return Ok(());
-        }
-        let skill = &serving.skill;
-        let declared = !skill.is_presumed_to_write() || side_effect != skill.side_effect();
-        let Some(person) = &rights.person else {
-            return Err(CallError::new(ErrorCode::ConfirmationRequired, nobody_to_ask(serving, side_effect, declared)));
-        };
-        let question = Confirmation { skill: &skill.name, side_effect, declared, params: &call.record.input };
-        let asking = call.context.lineage.tree.off_the_clock(person.confirm(question));
-        match call.context.cancel.run_until_cancelled(asking).await.ok_or_else(cancelled)? {
-            true => Ok(()),
-            false => Err(CallError::new(ErrorCode::Declined, format!("the user declined to run `{}`", skill.name))),
-        }
+        in_service(&found.skill, call)?;
+        Self::soundness(&found, policy).map_err(|reason| CallError::new(ErrorCode::NotReady, reason))?;
+        bundled::check_file(&found.skill, &call.record.input).map_err(invalid)?;
+        call.redactor = Redactor::of(Some(&found.skill), &context.lineage, &self.config.environment);
+        Ok(Some(found))
     }
 }
 
-/// What holds between a call and the calls above and below it.
-fn permit_descent(skill: &Skill, side_effect: SideEffect, call: &Call<'_>) -> Result<(), CallError> {
-    let (name, lineage) = (&skill.name, &call.context.lineage);
-    let forbidden = |message| Err(CallError::new(ErrorCode::Forbidden, message));
-    // Refused now, and not after the earlier steps have run.
-    if let Some(step) = skill.uses().iter().find(|step| !call.context.rights.reach(step)) {
-        return forbidden(format!("`{name}` calls `{step}`, which is not one of this agent's skills"));
-    }
-    if let Some(above) = lineage.ancestors.iter().rfind(|above| above.side_effect < side_effect) {
-        return forbidden(format!(
-            "`{0}` is `{1}`, so it cannot call `{name}`, which is `{side_effect}`; declare `side_effect: {side_effect}` for `{0}`",
-            above.skill, above.side_effect
-        ));
-    }
-    match lineage.ancestors.first() {
-        Some(root) if lineage.ancestors.len() > MAX_NESTING => {
-            forbidden(format!("the calls under `{}` are nested more than {MAX_NESTING} deep", root.skill))
-        }
-        Some(root) if lineage.tree.count_call() > MAX_CALLS_IN_TREE => {
-            forbidden(format!("`{}` has reached the limit of {MAX_CALLS_IN_TREE} calls", root.skill))
-        }
-        _ => Ok(()),
-    }
-}
-
-pub fn internal(error: impl ToString) -> CallError {
-    CallError::new(ErrorCode::Internal, error.to_string())
-}
-
-fn nobody_to_ask(serving: &Version, side_effect: SideEffect, declared: bool) -> String {
-    let name = &serving.skill.name;
-    if side_effect == SideEffect::Dangerous {
-        return format!(
-            "refused: `{name}` is dangerous, so a person must confirm each call at a terminal; --yes does not cover it"
-        );
-    }
-    let refusal =
-        format!("refused: `{name}` may write, and nobody is here to confirm it; --yes confirms writes in advance");
-    match serving.path.as_deref().map(Paths::shown).filter(|_| !declared) {
-        Some(path) => format!(
-            "{refusal}. It declares no `side_effect`: if it changes nothing, add `side_effect: readonly` to {}",
-            path.display()
-        ),
-        None => refusal,
-    }
+fn invalid(fault: String) -> CallError {
+    CallError::new(ErrorCode::InvalidParams, fault)
 }
 
 fn check_size(params: &Value) -> Result<(), String> {

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::admit::{Admitted, internal};
+use super::admit::Admitted;
 use super::{Call, Gateway, Inner, bundled, cancelled};
 use crate::executor::{Children, Code, Failure, MAX_OUTPUT_BYTES, Output, Trace, workflow};
 use crate::protocol::text::shorten;
-use crate::protocol::{Ancestor, CallContext, CallError, ErrorCode, ExecutionId, SideEffect, SkillKind};
+use crate::protocol::{Ancestor, CallContext, CallError, ErrorCode, SideEffect, SkillKind};
 use crate::skill::Skill;
-use crate::store::LEASE;
 
+const MAX_PROVIDER_WAIT: Duration = Duration::from_secs(3600);
 const LAST_WORDS_LINES: usize = 4;
 const LAST_WORDS_CHARS: usize = 600;
 
@@ -28,27 +28,29 @@ impl Inner {
         let code = preparing.await.ok_or_else(cancelled)?.map_err(|failure| failure.error)?;
         let waited_too_long =
             |_| format!("`{}` was busy with other calls until the timeout, and did not start", skill.name);
-        let _turn =
-            within_limits(context, skill, self.limiters.wait_for_turn(skill, &context.lineage), waited_too_long)
-                .await?;
-
-        let may_write = admitted.side_effect > SideEffect::Readonly;
-        if may_write {
-            let mut started = call.record.clone();
-            call.redactor.record(&mut started);
-            self.store.start_execution(started).await.map_err(internal)?;
-        }
-        let (id, mut trace) = (call.record.id, Trace::default());
-        let result = tokio::select! {
-            result = self.attempt_with_retries(admitted, code.as_ref(), call, &mut trace) => result,
-            never = self.keep_lease(id), if may_write => never,
+        let turn = self.limiters.wait_for_turn(skill, &context.lineage, call.was_queued);
+        // Nobody is waiting for a queued call's answer, so its time starts with its turn.
+        let _turn = match call.was_queued {
+            true => context.cancel.run_until_cancelled(turn).await.ok_or_else(cancelled)??,
+            false => within_limits(context, skill, turn, waited_too_long).await??,
         };
+
+        let provider = self.executor.wait_for_provider(skill);
+        let _room = match skill.kind() {
+            SkillKind::Prompt => {
+                within(context, context.time_left().min(MAX_PROVIDER_WAIT), provider, waited_too_long).await?
+            }
+            _ => None,
+        };
+
+        let (may_write, mut trace) = (admitted.side_effect > SideEffect::Readonly, Trace::default());
+        let result = self.attempt_with_retries(admitted, code.as_ref(), call, &mut trace).await;
         call.record.printed = call.redactor.printed(trace.printed);
         (call.record.model, call.record.usage, call.record.mock) = (trace.model, trace.usage, trace.mock);
         match result {
             Ok(output) => accept(output, admitted, call),
             Err(Failure { mut error, traceback, wants_last_words, advice }) => {
-                call.record.traceback = traceback;
+                call.record.traceback = traceback.map(String::from);
                 if let Some(words) = last_words(&call.record.printed).filter(|_| wants_last_words) {
                     error.message = format!("{}; it printed: {words}", error.message);
                 }
@@ -84,14 +86,6 @@ impl Inner {
             .prepare(&version.skill, snapshot, file, &admitted.shared, &context.lineage)
             .await
             .map(Some)
-    }
-
-    async fn keep_lease<Never>(&self, id: ExecutionId) -> Never {
-        loop {
-            tokio::time::sleep(LEASE / 3).await;
-            // If the store is failing, saving the result will say so.
-            let _ = self.store.renew_lease(id).await;
-        }
     }
 
     async fn attempt_with_retries(
@@ -143,8 +137,11 @@ impl Inner {
             (Some(_), Some(code)) => scripts.run_bundled(code, &bundled::words(params), &mut trace.printed).await,
             (Some(subject), None) => bundled::read(&self.registry.snapshot(subject).await?, params).await,
             (None, Some(code)) => scripts.run(code, params, children, &mut trace.printed).await,
+            (None, None) if bundled::fetches_results(&admitted.version.skill) => {
+                self.result_of(params, children.context).await
+            }
             (None, None) => {
-                self.executor.run_in_process(&admitted.version.skill, params, children.context.mode, trace).await
+                self.executor.run_in_process(&admitted.version.skill, params, children.context, trace).await
             }
         }
     }
@@ -172,7 +169,16 @@ async fn within_limits<T>(
     work: impl Future<Output = T>,
     timed_out: impl Fn(Duration) -> String,
 ) -> Result<T, CallError> {
-    let (clock, limit) = (&context.lineage.tree, skill.limits.timeout.min(context.time_left()));
+    within(context, skill.limits.timeout.min(context.time_left()), work, timed_out).await
+}
+
+async fn within<T>(
+    context: &CallContext,
+    limit: Duration,
+    work: impl Future<Output = T>,
+    timed_out: impl Fn(Duration) -> String,
+) -> Result<T, CallError> {
+    let clock = &context.lineage.tree;
     let deadline = clock.now() + limit;
     let timeout = || CallError::new(ErrorCode::Timeout, timed_out(limit));
     if limit.is_zero() {
@@ -191,11 +197,16 @@ fn accept(output: Output, admitted: &Admitted, call: &mut Call<'_>) -> Result<()
     let skill = &admitted.version.skill;
     let misfit = |fault| CallError::new(ErrorCode::InvalidOutput, format!("the result does not fit `output`: {fault}"));
     call.record.output = Some(match (output, &skill.output) {
-        (Output::Whole(value), None) => value,
-        (Output::Whole(report), Some(schema)) if admitted.step.is_some() => {
-            report["next"].is_null().then(|| schema.validate(&report["result"])).transpose().map_err(misfit)?;
+        (Output::Whole(report), schema) if admitted.step.is_some() => {
+            call.record.step = report["step"].as_str().map(str::to_owned);
+            schema
+                .iter()
+                .filter(|_| report["next"].is_null())
+                .try_for_each(|schema| schema.validate(&report["result"]))
+                .map_err(misfit)?;
             report
         }
+        (Output::Whole(value), None) => value,
         (Output::Whole(value), Some(schema)) => schema.validate(&value).map(|()| value).map_err(misfit)?,
         // Another skill would take the start of a result for all of it.
         (Output::Prefix(text), None) if call.context.lineage.ancestors.is_empty() => {

@@ -1,4 +1,4 @@
-//! The two built-in skills through which a model uses an instruction skill's own files.
+//! The built-in skills, and above all the two through which a model uses an instruction skill's own files.
 
 use std::path::Path;
 
@@ -11,20 +11,36 @@ use crate::skill::{Run, Skill};
 
 pub const READ_FILE: &str = "read_skill_file";
 pub const RUN_SCRIPT: &str = "run_skill_script";
-pub const DOCUMENTS: [&str; 2] =
-    [include_str!("../../prompts/read_skill_file.md"), include_str!("../../prompts/run_skill_script.md")];
+const GET_RESULT: &str = "get_call_result";
+pub const DOCUMENTS: [&str; 3] = [
+    include_str!("../../prompts/read_skill_file.md"),
+    include_str!("../../prompts/run_skill_script.md"),
+    include_str!("../../prompts/get_call_result.md"),
+];
 
 /// How much of a file one read returns.
 const PAGE_CHARS: usize = 20_000;
 const MAX_FILES_LISTED: usize = 20;
 
 pub fn is_built_in(skill: &Skill) -> bool {
-    skill.run == Run::Native && [READ_FILE, RUN_SCRIPT].contains(&&*skill.name)
+    skill.run == Run::Native && [READ_FILE, RUN_SCRIPT, GET_RESULT].contains(&&*skill.name)
+}
+
+pub(super) fn fetches_results(skill: &Skill) -> bool {
+    is_built_in(skill) && skill.name == GET_RESULT
+}
+
+/// Whether a model that is offered `skill` needs `built_in` beside it.
+pub fn goes_with(built_in: &Skill, skill: &Skill) -> bool {
+    match fetches_results(built_in) {
+        true => skill.background,
+        false => skill.run == Run::Instructions && !skill.files.is_empty(),
+    }
 }
 
 /// The skill whose files a call to `skill` is about, if `skill` is one of the two.
 pub(super) fn subject_name<'a>(skill: &Skill, params: &'a Value) -> Option<&'a str> {
-    is_built_in(skill).then(|| params["skill"].as_str().unwrap_or_default())
+    (is_built_in(skill) && !fetches_results(skill)).then(|| params["skill"].as_str().unwrap_or_default())
 }
 
 fn path(params: &Value) -> &str {

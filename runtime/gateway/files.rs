@@ -39,8 +39,9 @@ impl Inner {
                         );
                         return Err(CallError::new(ErrorCode::Declined, message));
                     }
-                    // Only now, so that a caller with nobody to agree does not learn which files exist.
-                    if !path.exists() {
+                    // Only now, so that a caller with nobody to agree does not learn which files exist. The sandbox can
+                    // open only what is there, so an output file is made first.
+                    if !(path.exists() || (request.may_write && std::fs::File::create_new(&path).is_ok())) {
                         return Err(CallError::new(
                             ErrorCode::InvalidParams,
                             format!("there is no file {}", path.display()),

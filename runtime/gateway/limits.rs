@@ -1,4 +1,4 @@
-//! Each skill's rate limit and concurrency, counted within this process.
+//! Rate limits, and each skill's concurrency, counted within this process.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -8,48 +8,84 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::protocol::text::count;
-use crate::protocol::{CallError, ErrorCode, Lineage, SkillKind};
+use crate::protocol::{CallError, ErrorCode, Key, Lineage, SkillKind};
 use crate::skill::Skill;
 
 const WINDOW: Duration = Duration::from_secs(60);
-/// Well under the number of workers, so that one script that hangs cannot take them all.
 const DEFAULT_SCRIPT_CONCURRENCY: usize = 8;
+const DEFAULT_CONCURRENCY: usize = 256;
+/// Calls of one skill that may wait for their turn.
+const MAX_WAITING: usize = 1024;
 
-#[derive(Default)]
 pub struct Limiters {
-    /// When each skill's calls of the last minute were let through.
+    /// Fewer than all the workers, so that one script that hangs cannot starve the others.
+    most_of_one_script: usize,
+    /// When the calls of the last minute were let through, for each skill and key that has a limit.
     recent: Mutex<HashMap<String, VecDeque<Instant>>>,
     /// By name and limit, so that an edit to the limit takes effect.
-    running: Mutex<HashMap<(String, usize), Arc<Semaphore>>>,
+    lines: Mutex<HashMap<(String, usize), Arc<Line>>>,
+}
+
+struct Line {
+    turns: Arc<Semaphore>,
+    places: Semaphore,
 }
 
 impl Limiters {
-    pub fn count_call(&self, skill: &Skill) -> Result<(), CallError> {
-        let Some(limit) = skill.limits.rate_limit.map(|limit| limit.get() as usize) else { return Ok(()) };
-        let mut recent = self.recent.lock();
-        let times = recent.entry(skill.name.clone()).or_default();
-        times.drain(..times.partition_point(|time| time.elapsed() >= WINDOW));
-        if let Some(blocking) = times.len().checked_sub(limit).map(|at| times[at]) {
-            let wait = WINDOW.saturating_sub(blocking.elapsed()).as_secs() + 1;
-            let message = format!("`{}` allows {} a minute; try again in {wait} s", skill.name, count(limit, "call"));
-            return Err(CallError {
-                retry_after: Some(wait as f64),
-                ..CallError::new(ErrorCode::RateLimited, message)
-            });
+    pub fn new(workers: usize) -> Self {
+        let most_of_one_script = (workers - workers.div_ceil(4)).max(1);
+        Self { most_of_one_script, recent: Mutex::default(), lines: Mutex::default() }
+    }
+
+    /// A call that one limit refuses does not count against the other.
+    pub fn count_call(&self, skill: Option<&Skill>, key: Option<&Key>) -> Result<(), CallError> {
+        let of_key = key.and_then(|key| key.rate_limit.map(|limit| (format!("the key `{}`", key.name), limit)));
+        let of_skill =
+            skill.and_then(|skill| skill.limits.rate_limit.map(|limit| (format!("`{}`", skill.name), limit)));
+        let limits: Vec<_> = of_key.into_iter().chain(of_skill).collect();
+        if limits.is_empty() {
+            return Ok(());
         }
-        times.push_back(Instant::now());
+        let mut recent = self.recent.lock();
+        for (holder, limit) in &limits {
+            let (times, limit) = (recent.entry(holder.clone()).or_default(), limit.get() as usize);
+            times.drain(..times.partition_point(|time| time.elapsed() >= WINDOW));
+            if let Some(blocking) = times.len().checked_sub(limit).map(|at| times[at]) {
+                let wait = WINDOW.saturating_sub(blocking.elapsed()).as_secs() + 1;
+                let message = format!("{holder} allows {} a minute; try again in {wait} s", count(limit, "call"));
+                return Err(CallError::new(ErrorCode::RateLimited, message).retry_after(wait as f64));
+            }
+        }
+        limits.into_iter().for_each(|(holder, _)| recent.entry(holder).or_default().push_back(Instant::now()));
         Ok(())
     }
 
-    pub async fn wait_for_turn(&self, skill: &Skill, lineage: &Lineage) -> Option<OwnedSemaphorePermit> {
+    pub fn concurrency(&self, skill: &Skill) -> usize {
+        let declared = skill.limits.concurrency.map(usize::from);
+        match skill.kind() {
+            SkillKind::Script => declared.unwrap_or(DEFAULT_SCRIPT_CONCURRENCY).min(self.most_of_one_script),
+            _ => declared.unwrap_or(DEFAULT_CONCURRENCY),
+        }
+    }
+
+    pub async fn wait_for_turn(
+        &self,
+        skill: &Skill,
+        lineage: &Lineage,
+        was_queued: bool,
+    ) -> Result<Option<OwnedSemaphorePermit>, CallError> {
         // A skill that calls itself would be waiting for its own turn to end.
         if lineage.ancestors.iter().any(|above| above.skill == skill.name) {
-            return None;
+            return Ok(None);
         }
-        let default = (skill.kind() == SkillKind::Script).then_some(DEFAULT_SCRIPT_CONCURRENCY);
-        let limit = skill.limits.concurrency.map(usize::from).or(default)?;
-        let key = (skill.name.clone(), limit);
-        let turns = self.running.lock().entry(key).or_insert_with(|| Arc::new(Semaphore::new(limit))).clone();
-        turns.acquire_owned().await.ok()
+        let limit = self.concurrency(skill);
+        let new = || Arc::new(Line { turns: Semaphore::new(limit).into(), places: Semaphore::new(MAX_WAITING) });
+        let line = self.lines.lock().entry((skill.name.clone(), limit)).or_insert_with(new).clone();
+        let place = line.places.try_acquire();
+        if place.is_err() && !was_queued {
+            let message = format!("{MAX_WAITING} calls of `{}` are waiting already", skill.name);
+            return Err(CallError::new(ErrorCode::Overloaded, message).retry_after(1.0));
+        }
+        Ok(line.turns.clone().acquire_owned().await.ok())
     }
 }

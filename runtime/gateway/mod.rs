@@ -1,36 +1,45 @@
 //! The one path of a call. Nothing else runs a skill, and nothing else decides who may:
 //!
-//! version → status and permission → defaults and validation → rate limit → approval → executor
-//! → output check → redaction → record → reply
+//! known request id? → version → status and permission → defaults and validation → rate limit → approval
+//! → claim request id → executor → output check → redaction → record → reply
 
 mod admit;
 mod attempt;
+mod awaiting;
 pub(crate) mod bundled;
 mod files;
 mod limits;
+mod permission;
+mod policy;
 mod readiness;
 mod redact;
+mod start;
+mod version;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde_json::Value;
+use tokio::sync::{Notify, oneshot};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use limits::Limiters;
+use policy::CachedPolicy;
+pub use policy::POLICY_LEASE;
 use redact::Redactor;
 
 use crate::config::Config;
 use crate::executor::Executor;
 use crate::protocol::text::shorten;
 use crate::protocol::{
-    CallContext, CallError, CallRequest, CallSkill, Envelope, ErrorCode, Execution, ExecutionId, Lineage, Status,
-    milliseconds,
+    CallContext, CallError, CallRequest, CallSkill, Envelope, ErrorCode, Execution, ExecutionId, Job, Key, Lineage,
+    Status, VersionRef, milliseconds,
 };
 use crate::registry::Registry;
 use crate::skill::Skill;
-use crate::store::Store;
+use crate::store::{Store, StoreError};
 
 /// A name that matches no skill is recorded up to this length.
 const MAX_RECORDED_NAME_CHARS: usize = 128;
@@ -43,25 +52,64 @@ struct Inner {
     registry: Arc<Registry>,
     executor: Executor,
     store: Store,
+    policy: CachedPolicy,
     limiters: Limiters,
     calls: TaskTracker,
+    /// Rung when a call joins the queue.
+    queued: Notify,
 }
 
 impl Gateway {
-    pub fn new(config: Arc<Config>, registry: Arc<Registry>, executor: Executor, store: Store) -> Self {
-        Self(Arc::new(Inner {
+    pub async fn open(
+        config: Arc<Config>,
+        registry: Arc<Registry>,
+        executor: Executor,
+        store: Store,
+    ) -> Result<Self, StoreError> {
+        Ok(Self(Arc::new(Inner {
+            policy: CachedPolicy::read(&store).await?,
+            limiters: Limiters::new(config.workers.max.get()),
+            calls: TaskTracker::new(),
+            queued: Notify::new(),
             config,
             registry,
             executor,
             store,
-            limiters: Limiters::default(),
-            calls: TaskTracker::new(),
-        }))
+        })))
     }
 
-    /// Why `skill` cannot run on this machine, if it cannot.
-    pub fn readiness(&self, skill: &Skill) -> Result<(), String> {
-        self.0.readiness(skill)
+    /// Runs a call that was taken from the queue, with the rights that its key has now.
+    pub async fn resume(&self, record: Execution, job: Job, cancel: CancellationToken) {
+        let gateway = self.0.clone();
+        let resumed = async move {
+            let policy = gateway.policy().await.unwrap_or_else(|_| gateway.policy.last());
+            let mut context = CallContext::of_key(policy.key(&job.key), record.origin.clone());
+            (context.mode, context.cancel, context.rights.is_approved) =
+                (record.mode, cancel, record.approved_by.is_some());
+            let (skill, version) = (record.skill.clone(), record.version.map(VersionRef::Number));
+            let request = CallRequest { skill, version, params: job.params, step: job.step, ..CallRequest::default() };
+            let call = Call { context: &context, record, redactor: Redactor::default(), was_queued: true, reply: None };
+            gateway.see_through(request, call).await;
+        };
+        let _ = self.0.calls.spawn(resumed).await;
+    }
+
+    pub fn queued(&self) -> &Notify {
+        &self.0.queued
+    }
+
+    /// How many calls of `skill` may run at once.
+    pub fn concurrency(&self, skill: &Skill) -> usize {
+        self.0.limiters.concurrency(skill)
+    }
+
+    /// Counts something other than a call against the key's rate limit.
+    pub fn count_against(&self, key: &Key) -> Result<(), CallError> {
+        self.0.limiters.count_call(None, Some(key))
+    }
+
+    pub fn calls_under_way(&self) -> usize {
+        self.0.calls.len()
     }
 
     /// Waits for the calls under way to be recorded, then stops the workers.
@@ -76,15 +124,31 @@ impl Gateway {
 impl CallSkill for Gateway {
     async fn call(&self, request: CallRequest, context: &CallContext) -> Envelope {
         let id = ExecutionId::now_v7();
-        // In a task of its own, a call whose caller walks away is cancelled and still gets its record.
         let mut context = CallContext { cancel: context.cancel.child_token(), ..context.clone() };
-        if context.lineage.ancestors.is_empty() {
+        let is_outermost = context.lineage.ancestors.is_empty();
+        if is_outermost {
             context.lineage = Lineage::default();
         }
-        let _cancel_if_dropped = context.cancel.clone().drop_guard();
-        let gateway = self.0.clone();
-        let call = self.0.calls.spawn(async move { gateway.call(id, request, &context).await });
-        call.await.unwrap_or_else(|error| Envelope::failed(id, CallError::new(ErrorCode::Internal, error.to_string())))
+        // A call whose caller walks away is cancelled, unless that may be a dropped connection and the caller will be back.
+        let outlives_caller = request.request_id.is_some() || (is_outermost && context.rights.key.is_some());
+        let cancel_if_dropped = (!outlives_caller).then(|| context.cancel.clone().drop_guard());
+        let (gateway, (reply, replied)) = (self.0.clone(), oneshot::channel());
+        // In a task of its own, it gets its record either way.
+        self.0.calls.spawn(async move {
+            let record = new_record(id, &request, &context);
+            let redactor = Redactor::of(None, &context.lineage, &gateway.config.environment);
+            gateway
+                .see_through(
+                    request,
+                    Call { context: &context, record, redactor, was_queued: false, reply: Some(reply) },
+                )
+                .await;
+        });
+        let envelope = replied
+            .await
+            .unwrap_or_else(|_| Envelope::failed(id, internal("the runtime failed in the middle of this call")));
+        cancel_if_dropped.map(|guard| guard.disarm());
+        envelope
     }
 }
 
@@ -93,24 +157,35 @@ struct Call<'a> {
     context: &'a CallContext,
     record: Execution,
     redactor: Redactor,
+    was_queued: bool,
+    /// `None` once the caller has its answer, which may be before the call ends.
+    reply: Option<oneshot::Sender<Envelope>>,
+}
+
+impl Call<'_> {
+    fn answer(&mut self, envelope: Envelope) {
+        if let Some(reply) = self.reply.take() {
+            let _ = reply.send(envelope);
+        }
+    }
 }
 
 impl Inner {
-    async fn call(self: &Arc<Self>, id: ExecutionId, request: CallRequest, context: &CallContext) -> Envelope {
-        let record = new_record(id, &request, context);
-        let (clock, redactor) = (&context.lineage.tree, Redactor::of(None, &context.lineage, &self.config.environment));
-        let (start, mut call) = (clock.now(), Call { context, record, redactor });
-        let outcome = match self.admit(request, &mut call).await {
-            Ok(admitted) => self.execute(&admitted, &mut call).await,
-            Err(refusal) => Err(refusal),
-        };
-        let Call { mut record, redactor, .. } = call;
-        match outcome {
-            Ok(()) => record.status = Status::Success,
-            Err(error) => record.fail(error),
+    async fn see_through(self: &Arc<Self>, request: CallRequest, mut call: Call<'_>) {
+        let clock = &call.context.lineage.tree;
+        let start = clock.now();
+        match self.pass(request, &mut call).await {
+            Ok(Some(of_another_time)) => return call.answer(of_another_time),
+            Ok(None) => call.record.status = Status::Success,
+            Err(error) => call.record.fail(error),
         }
+        let Call { mut record, redactor, was_queued, reply, .. } = call;
         redactor.record(&mut record);
         record.duration_ms = milliseconds(clock.now() - start);
+        // A call that never started does not use its id up, unless its caller was told that it had been taken on.
+        if record.attempts == 0 && !record.mock && !was_queued && reply.is_some() {
+            record.request_id = None;
+        }
 
         let record = Arc::new(record);
         let saved = self.store.finish_execution(record.clone()).await;
@@ -121,9 +196,11 @@ impl Inner {
             } else {
                 "the skill did not run"
             };
-            record.fail(CallError::new(ErrorCode::Internal, format!("{ran}: {error}")));
+            record.fail(internal(format!("{ran}: {error}")));
         }
-        record.into()
+        if let Some(reply) = reply {
+            let _ = reply.send(record.into());
+        }
     }
 }
 
@@ -135,9 +212,16 @@ fn new_record(id: ExecutionId, request: &CallRequest, context: &CallContext) -> 
         caller: context.caller.clone(),
         mode: context.mode,
         parent: context.parent,
-        step: context.lineage.step.clone().or_else(|| request.step.as_ref()?.id.clone()),
-        conversation: context.conversation,
+        step: context
+            .lineage
+            .step
+            .clone()
+            .or_else(|| Some(shorten(request.step.as_ref()?.id.as_ref()?, MAX_RECORDED_NAME_CHARS).into())),
+        origin: context.origin.clone(),
+        request_id: None,
+        approved_by: None,
         status: Status::Running,
+        queued: false,
         input: Value::Null,
         output: None,
         mock: false,
@@ -153,6 +237,10 @@ fn new_record(id: ExecutionId, request: &CallRequest, context: &CallContext) -> 
     }
 }
 
-fn cancelled() -> CallError {
+pub fn cancelled() -> CallError {
     CallError::new(ErrorCode::Cancelled, "the call was cancelled")
+}
+
+fn internal(error: impl ToString) -> CallError {
+    CallError::new(ErrorCode::Internal, error.to_string())
 }

@@ -28,7 +28,8 @@ pub struct Models {
 struct State {
     configs: BTreeMap<String, ModelConfig>,
     connected: HashMap<String, Arc<dyn ChatModel>>,
-    providers: HashMap<Origin, Arc<Semaphore>>,
+    /// `None` is this process, which runs one embedded request at a time.
+    providers: HashMap<Option<Origin>, Arc<Semaphore>>,
 }
 
 impl Models {
@@ -81,13 +82,13 @@ impl Models {
     /// Waits for room at the provider. Aliases on one host and port share the lowest `concurrency` among them.
     pub async fn wait_for_turn(&self, alias: &str) -> Option<OwnedSemaphorePermit> {
         let endpoint = |config: &ModelConfig| match config {
-            ModelConfig::Endpoint(endpoint) => Some((endpoint.base_url.origin(), endpoint.concurrency)),
-            ModelConfig::Embedded(_) => None,
+            ModelConfig::Endpoint(endpoint) => (Some(endpoint.base_url.origin()), endpoint.concurrency),
+            ModelConfig::Embedded(_) => (None, Some(1)),
         };
         let turns = {
             let State { configs, providers, .. } = &mut *self.state.lock();
-            let (provider, _) = endpoint(configs.get(alias)?)?;
-            let limits = configs.values().filter_map(endpoint).filter(|(other, _)| *other == provider);
+            let (provider, _) = endpoint(configs.get(alias)?);
+            let limits = configs.values().map(endpoint).filter(|(other, _)| *other == provider);
             let limit = limits.filter_map(|(_, limit)| limit).min().unwrap_or(DEFAULT_CONCURRENCY);
             providers
                 .entry(provider)

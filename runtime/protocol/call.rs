@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString};
 use tokio_util::sync::CancellationToken;
 
-use super::{ConversationId, Envelope, ExecutionId, Lineage, OneStep, SideEffect, VersionRef};
+use super::{Envelope, ExecutionId, Key, KeyScope, Lineage, OneStep, Origin, SideEffect, VersionRef};
 
 /// Calls a skill. Whatever goes wrong is told in the envelope.
 #[async_trait]
@@ -19,7 +20,7 @@ pub trait CallSkill: Send + Sync {
     async fn call(&self, request: CallRequest, context: &CallContext) -> Envelope;
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct CallRequest {
     pub skill: String,
     /// `None` means the version that is serving.
@@ -27,6 +28,10 @@ pub struct CallRequest {
     pub params: Value,
     /// For a workflow: run only this much of it.
     pub step: Option<OneStep>,
+    /// One id from one caller runs at most once. A repeat gets the first call's envelope.
+    pub request_id: Option<String>,
+    /// Whether the reply comes at once, as `running`. `None` leaves that to the skill's `background` key.
+    pub background: Option<bool>,
 }
 
 impl CallRequest {
@@ -36,11 +41,11 @@ impl CallRequest {
             Some((name, version)) => (name, Some(version.into())),
             None => (skill, None),
         };
-        Self { skill: name.to_owned(), version, params, step: None }
+        Self { skill: name.to_owned(), version, params, ..Self::default() }
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Display, EnumString, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Display, EnumString, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Mode {
@@ -61,7 +66,7 @@ pub struct CallContext {
     pub deadline: Option<Instant>,
     pub cancel: CancellationToken,
     pub parent: Option<ExecutionId>,
-    pub conversation: Option<ConversationId>,
+    pub origin: Origin,
     pub lineage: Lineage,
 }
 
@@ -75,9 +80,17 @@ impl CallContext {
             deadline: None,
             cancel: CancellationToken::new(),
             parent: None,
-            conversation: None,
+            origin: Origin::default(),
             lineage: Lineage::default(),
         }
+    }
+
+    /// A caller whose rights are those of a key: allow-lists stand in for confirmations.
+    pub(crate) fn of_key(key: Arc<Key>, origin: Origin) -> Self {
+        let origin = Origin { agent: key.agent.clone().or(origin.agent), ..origin };
+        let context = Self::new(key.caller());
+        let rights = Rights { runs_drafts: key.scope == KeyScope::Admin, key: Some(key), ..Rights::default() };
+        Self { rights, origin, ..context }
     }
 
     /// Confirms `write` skills in advance, as `--yes` does.
@@ -105,6 +118,11 @@ pub struct Rights {
     pub skills: Option<Arc<HashSet<String>>>,
     pub writes_confirmed: bool,
     pub person: Option<Arc<dyn Confirm>>,
+    /// A version that nobody has approved may be named, and really runs.
+    pub runs_drafts: bool,
+    pub(crate) key: Option<Arc<Key>>,
+    /// An admin has approved the key's call, with the dangerous calls that it is made of.
+    pub(crate) is_approved: bool,
 }
 
 impl Rights {

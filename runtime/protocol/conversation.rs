@@ -3,6 +3,7 @@
 use std::ops::AddAssign;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString};
@@ -11,18 +12,21 @@ use super::{CallError, Envelope, ExecutionId, Message, Reselection, Selection, S
 
 pub type ConversationId = uuid::Uuid;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Conversation {
     pub id: ConversationId,
     /// The start of its first request.
     pub title: String,
     pub agent: Option<String>,
+    /// The caller whose key started it; null for one from the console.
+    pub owner: Option<String>,
     pub turns: u32,
+    #[schemars(with = "String")]
     pub updated_at: Timestamp,
 }
 
 /// One request and all that followed from it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Turn {
     pub answer: String,
     pub calls: Vec<TurnCall>,
@@ -35,6 +39,7 @@ pub struct Turn {
     pub model: String,
     pub selection: Selection,
     pub usage: Usage,
+    #[schemars(with = "String")]
     pub started_at: Timestamp,
     pub duration_ms: f64,
     /// What this turn adds to the model's history.
@@ -42,7 +47,7 @@ pub struct Turn {
     pub messages: Vec<Message>,
 }
 
-#[derive(Clone, Copy, Debug, Display, EnumString, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Display, EnumString, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -59,7 +64,7 @@ pub enum Stop {
     Failed,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TurnCall {
     pub skill: String,
     pub params: Value,
@@ -70,7 +75,7 @@ pub struct TurnCall {
     pub duration_ms: f64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,

@@ -1,12 +1,13 @@
 //! What comes out of a call.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString};
 
 use super::ExecutionId;
 
-#[derive(Clone, Copy, Debug, Display, EnumString, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Display, EnumString, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -17,10 +18,18 @@ pub enum Status {
     Cancelled,
     /// The process that ran it died, so its outcome is unknown.
     Interrupted,
+    /// It is queued or under way.
     Running,
+    AwaitingApproval,
 }
 
-#[derive(Clone, Copy, Debug, Display, EnumString, PartialEq, Eq, Serialize, Deserialize)]
+impl Status {
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Running | Self::AwaitingApproval)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Display, EnumString, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -31,6 +40,8 @@ pub enum ErrorCode {
     Forbidden,
     InvalidParams,
     RateLimited,
+    /// Too many calls are waiting already.
+    Overloaded,
     /// The skill needs a confirmation and nobody can give one.
     ConfirmationRequired,
     Declined,
@@ -55,6 +66,20 @@ pub enum ErrorCode {
     Interrupted,
     /// The runtime itself failed, in its database or on its disk.
     Internal,
+    /// The token is missing, wrong or revoked.
+    Unauthorized,
+    InvalidRequest,
+    /// The files of an edit are not a skill that can serve.
+    InvalidSkill,
+    /// The request does not fit the present state of things.
+    Conflict,
+    /// The skill has changed since the `If-Match` that was sent.
+    Stale,
+    /// The edit needs an `If-Match`.
+    PreconditionRequired,
+    TooLarge,
+    UnsupportedMediaType,
+    MethodNotAllowed,
 }
 
 impl ErrorCode {
@@ -68,11 +93,14 @@ impl ErrorCode {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error, JsonSchema)]
 #[error("{message}")]
 pub struct CallError {
     pub code: ErrorCode,
     pub message: String,
+    /// The parameter, or the field of the request, that is at fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
     /// What an HTTP skill's server answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub upstream_status: Option<u16>,
@@ -83,12 +111,20 @@ pub struct CallError {
 
 impl CallError {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), upstream_status: None, retry_after: None }
+        Self { code, message: message.into(), field: None, upstream_status: None, retry_after: None }
+    }
+
+    pub(crate) fn at(self, field: impl Into<String>) -> Self {
+        Self { field: Some(field.into()), ..self }
+    }
+
+    pub(crate) fn retry_after(self, seconds: f64) -> Self {
+        Self { retry_after: Some(seconds), ..self }
     }
 }
 
-/// The reply to a call. It has `data` or `error`, never both.
-#[derive(Clone, Debug, Serialize)]
+/// The reply to a call. One that has ended has `data` or `error`, never both.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Envelope {
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -107,19 +143,14 @@ pub struct Envelope {
 }
 
 impl Envelope {
+    pub(crate) fn pending(execution_id: ExecutionId, version: Option<u32>) -> Self {
+        let status = Status::Running;
+        Self { status, data: None, error: None, duration_ms: 0.0, execution_id, version, mock: false, truncated: false }
+    }
+
     /// For a call that failed before it had a record.
     pub(crate) fn failed(execution_id: ExecutionId, error: CallError) -> Self {
-        let status = error.code.status();
-        Self {
-            status,
-            data: None,
-            error: Some(error),
-            duration_ms: 0.0,
-            execution_id,
-            version: None,
-            mock: false,
-            truncated: false,
-        }
+        Self { status: error.code.status(), error: Some(error), ..Self::pending(execution_id, None) }
     }
 
     pub fn is_success(&self) -> bool {

@@ -1,29 +1,37 @@
 //! The record of one call.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{CallError, ConversationId, Envelope, Mode, Status, Usage};
+use super::{CallError, Envelope, Mode, Origin, Status, Usage};
 
 /// A UUIDv7, so ids sort by time.
 pub type ExecutionId = uuid::Uuid;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Execution {
     #[serde(rename = "execution_id")]
     pub id: ExecutionId,
     pub skill: String,
-    /// `None` when no version was found.
+    /// Null when no version was found.
     pub version: Option<u32>,
     pub caller: String,
     pub mode: Mode,
     pub parent: Option<ExecutionId>,
     /// The step of its parent that it is, as `fetch[2]`; or the one step that it ran.
     pub step: Option<String>,
-    pub conversation: Option<ConversationId>,
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub request_id: Option<String>,
+    pub approved_by: Option<String>,
     pub status: Status,
+    /// It is `running`, but has not started yet.
+    pub queued: bool,
     pub input: Value,
+    /// Named as in the envelope, so that a record can be read as one.
+    #[serde(rename = "data")]
     pub output: Option<Value>,
     pub mock: bool,
     pub truncated: bool,
@@ -35,6 +43,7 @@ pub struct Execution {
     pub model: Option<String>,
     pub usage: Option<Usage>,
     pub attempts: u32,
+    #[schemars(with = "String")]
     pub started_at: Timestamp,
     pub duration_ms: f64,
 }
@@ -63,7 +72,7 @@ impl From<Execution> for Envelope {
 }
 
 /// A call that another made, without its input and output.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CallNode {
     pub execution_id: ExecutionId,
     pub step: Option<String>,
@@ -73,6 +82,7 @@ pub struct CallNode {
     pub mock: bool,
     pub error: Option<CallError>,
     pub usage: Option<Usage>,
+    #[schemars(with = "String")]
     pub started_at: Timestamp,
     pub duration_ms: f64,
     /// In the order in which they started.
@@ -85,7 +95,19 @@ pub struct ExecutionFilter {
     /// A whole id, or its end.
     pub id: Option<String>,
     pub skill: Option<String>,
+    pub version: Option<u32>,
     pub status: Option<Status>,
+    pub mode: Option<Mode>,
+    pub caller: Option<String>,
+    pub agent: Option<String>,
+    pub conversation: Option<String>,
+    pub user: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    /// Only calls older than this one.
+    pub before: Option<ExecutionId>,
+    /// Leaves out what was printed, tracebacks, and inputs and outputs over 2 KB.
+    pub abridged: bool,
     /// Leaves out the calls that belong to another's tree.
     pub outermost: bool,
     pub limit: u32,
@@ -93,6 +115,22 @@ pub struct ExecutionFilter {
 
 impl Default for ExecutionFilter {
     fn default() -> Self {
-        Self { id: None, skill: None, status: None, outermost: false, limit: 20 }
+        Self {
+            id: None,
+            skill: None,
+            version: None,
+            status: None,
+            mode: None,
+            caller: None,
+            agent: None,
+            conversation: None,
+            user: None,
+            since: None,
+            until: None,
+            before: None,
+            abridged: false,
+            outermost: false,
+            limit: 20,
+        }
     }
 }

@@ -10,10 +10,14 @@ const MAX_DELAY: Duration = Duration::from_secs(5);
 impl CallError {
     /// The wait before another attempt. `None` if that would only fail in the same way.
     pub(crate) fn retry_delay(&self, attempts_made: u32) -> Option<Duration> {
-        use ErrorCode::{Crashed, ModelError, RateLimited, SkillError, Timeout, Unreachable, UpstreamError};
+        use ErrorCode::{
+            Crashed, ModelError, Overloaded, RateLimited, SkillError, Timeout, Unreachable, UpstreamError,
+        };
         let may_pass = match self.code {
             UpstreamError => matches!(self.upstream_status, Some(408 | 425 | 429 | 500 | 502..=504 | 520..=529)),
-            code => matches!(code, SkillError | Crashed | Timeout | Unreachable | ModelError | RateLimited),
+            code => {
+                matches!(code, SkillError | Crashed | Timeout | Unreachable | ModelError | RateLimited | Overloaded)
+            }
         };
         let backoff = (FIRST_DELAY * 2_u32.pow(attempts_made.saturating_sub(1).min(16))).min(MAX_DELAY);
         may_pass.then(|| self.retry_after.and_then(|wait| Duration::try_from_secs_f64(wait).ok()).unwrap_or(backoff))

@@ -1,10 +1,11 @@
 //! How a request was routed, and how a turn came to its skills.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
 /// What the router makes of one request.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Route {
     /// The best ten.
@@ -22,14 +23,14 @@ pub struct Route {
     pub fallback: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Ranked {
     pub skill: String,
     /// A logit: one point more is about 2.7 times as likely.
     pub score: f32,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Selection {
     /// The skills that could not be offered at all. Only the first hundred are kept.
@@ -52,7 +53,7 @@ pub struct Selection {
     pub reselections: Vec<Reselection>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Excluded {
     pub skill: String,
     pub stage: Stage,
@@ -60,7 +61,7 @@ pub struct Excluded {
 }
 
 /// How far a skill got in a turn.
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -69,6 +70,7 @@ pub enum Stage {
     /// It is not one of the agent's skills, or it is a persona.
     NotInAgent,
     Disabled,
+    Deprecated,
     ManualOnly,
     NotReady,
     NotShortlisted,
@@ -80,7 +82,7 @@ pub enum Stage {
     Ran,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Reselection {
     /// The choice that was doubted; `None` when the model chose no skill.
     pub skill: Option<String>,
@@ -89,7 +91,7 @@ pub struct Reselection {
 }
 
 /// Why confidence in a choice was low.
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -106,7 +108,7 @@ pub enum Doubt {
 }
 
 /// A request with the skills that a person says it needs; none, if the list is empty.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Correction {
     pub prompt: String,
     pub expect: Vec<String>,

@@ -1,10 +1,13 @@
 //! The words that describe a skill.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 /// What running a skill can do, from the least risky to the most.
-#[derive(Clone, Copy, Debug, Display, EnumString, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Display, EnumString, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum SideEffect {
@@ -17,7 +20,7 @@ pub enum SideEffect {
 }
 
 /// How a skill runs.
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum SkillKind {
@@ -31,11 +34,19 @@ pub enum SkillKind {
 }
 
 /// Whether a skill is in service.
-#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum SkillStatus {
+    /// It lives only in the store, until an admin publishes it.
+    Draft,
+    /// A draft that has passed a try.
+    Tested,
     Active,
+    /// It can be called, and is no longer offered to a model.
+    Deprecated,
     Disabled,
+    /// It was deleted. A rollback brings it back.
+    Archived,
 }

@@ -2,33 +2,43 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::Display;
 
 use super::CallError;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct OneStep {
-    /// `None` means the first step that is not in `earlier`.
+    /// Left out, it is the first step that is not in `earlier`.
     pub id: Option<String>,
     /// By step id.
     pub earlier: BTreeMap<String, StepOutcome>,
 }
 
 /// What later steps see of a step, as `step1.output`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct StepOutcome {
+#[schemars(rename = "StepOutcome")]
+pub struct StepOutcome<V: Default = Value> {
     pub status: StepStatus,
-    pub output: Value,
+    pub output: V,
     pub error: Option<CallError>,
     /// Under `for_each`: each item, with its own `status`, `output` and `error`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub results: Option<Vec<Value>>,
+    pub results: Option<Vec<V>>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Display, PartialEq, Eq, Serialize, Deserialize)]
+impl<V: Default> StepOutcome<V> {
+    pub(crate) fn try_map<W: Default, E>(&self, convert: impl Fn(&V) -> Result<W, E>) -> Result<StepOutcome<W>, E> {
+        let results = self.results.as_ref().map(|results| results.iter().map(&convert).collect()).transpose()?;
+        Ok(StepOutcome { status: self.status, output: convert(&self.output)?, error: self.error.clone(), results })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Display, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum StepStatus {

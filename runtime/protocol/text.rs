@@ -69,6 +69,22 @@ pub fn percent_encoded(text: &str) -> String {
     utf8_percent_encode(text, UNRESERVED).to_string()
 }
 
+/// The bytes of JSON text that are outside its strings, with which its size can be judged before it is parsed.
+pub fn punctuation(json: &[u8]) -> impl Iterator<Item = u8> {
+    let mut rest = json;
+    std::iter::from_fn(move || {
+        let (&next, after) = rest.split_first()?;
+        rest = after;
+        let mut in_string = next == b'"';
+        while in_string {
+            let at = memchr::memchr2(b'"', b'\\', rest)?;
+            in_string = rest[at] == b'\\';
+            rest = rest.get(at + 1 + usize::from(in_string)..)?;
+        }
+        Some(next)
+    })
+}
+
 /// HTTP clients wrap the cause in several layers that each say "request failed".
 pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
     std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)

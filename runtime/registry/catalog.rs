@@ -36,11 +36,18 @@ impl Version {
     }
 
     pub(crate) fn lacks(&self, wanted: &VersionRef) -> String {
-        format!("`{0}` has no version {wanted}; `skilldeck show {0}` lists its versions", self.skill.name)
+        format!(
+            "`{0}` has no version {wanted} that is approved; `skilldeck show {0}` lists its versions",
+            self.skill.name
+        )
     }
 
     pub fn status(&self) -> SkillStatus {
-        if self.skill.enabled { SkillStatus::Active } else { SkillStatus::Disabled }
+        match (self.skill.enabled, self.skill.deprecated) {
+            (false, _) => SkillStatus::Disabled,
+            (true, true) => SkillStatus::Deprecated,
+            (true, false) => SkillStatus::Active,
+        }
     }
 }
 
@@ -60,12 +67,14 @@ pub struct Catalog {
     problems: Vec<Problem>,
     /// The versions that workflows pin.
     pub(super) pins: HashMap<Target, Arc<Version>>,
+    /// Those that callers have pinned, kept so that each is read once.
+    pub(super) remembered: parking_lot::Mutex<HashMap<Target, Arc<Version>>>,
 }
 
 impl Catalog {
     pub(crate) fn new(mut versions: Vec<Arc<Version>>, problems: Vec<Problem>) -> Self {
         versions.sort_by(|a, b| a.skill.name.cmp(&b.skill.name));
-        Self { versions, problems, pins: HashMap::new() }
+        Self { versions, problems, ..Self::default() }
     }
 
     /// With each workflow told what follows from its steps.
@@ -139,6 +148,7 @@ impl Catalog {
         self.versions.len() == other.versions.len()
             && self.versions.iter().zip(&other.versions).all(same)
             && self.problems == other.problems
+            && self.pins.len() == other.pins.len()
     }
 
     pub(super) fn changes_since(&self, before: &Self) -> Vec<Change> {

@@ -31,9 +31,8 @@ struct Candidate {
 }
 
 impl Importer<'_> {
-    /// Relative where possible, so that a project can be moved.
     fn key(&self, found: &Found) -> String {
-        found.dir().strip_prefix(&self.config.paths.root).unwrap_or(found.dir()).to_string_lossy().into_owned()
+        super::folder_key(self.config, found.dir())
     }
 
     fn record(&self, found: &Found) -> Option<&FolderRecord> {

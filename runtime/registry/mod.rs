@@ -6,6 +6,7 @@ mod import;
 mod links;
 mod pins;
 mod probe;
+mod publish;
 mod snapshot;
 mod watch;
 
@@ -109,9 +110,12 @@ impl Registry {
 }
 
 fn stored_skill(name: &str, bundle: &Bundle) -> Option<Skill> {
-    let text = std::str::from_utf8(bundle.get(Bundle::DOCUMENT)?).ok()?;
-    let files = bundle.files.iter().map(|file| file.path.clone()).filter(|path| path != Bundle::DOCUMENT);
-    Skill::parse(text, name, files.collect()).ok().map(|(skill, _)| skill)
+    Skill::parse(bundle.document(), name, bundle.other_paths()).ok().map(|(skill, _)| skill)
+}
+
+/// Relative where possible, so that a project can be moved.
+fn folder_key(config: &Config, dir: &Path) -> String {
+    dir.strip_prefix(&config.paths.root).unwrap_or(dir).to_string_lossy().into_owned()
 }
 
 async fn register_natives(store: &Store, natives: Vec<(Skill, String)>) -> Result<Vec<Arc<Version>>, StoreError> {

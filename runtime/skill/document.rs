@@ -29,7 +29,7 @@ const BEHAVIOUR_KEYS: &[&str] = &[
     "mcp",
 ];
 const DESCRIPTIVE_KEYS: &[&str] =
-    &["name", "description", "title", "tags", "category", "owner", "version", "examples", "setup"];
+    &["name", "description", "title", "tags", "category", "owner", "version", "examples", "setup", "deprecated"];
 
 pub fn known_keys() -> impl Iterator<Item = &'static str> {
     BEHAVIOUR_KEYS.iter().chain(DESCRIPTIVE_KEYS).copied()

@@ -1,4 +1,4 @@
-//! Changes one key of a SKILL.md and leaves every other byte as its author wrote it.
+//! Changes one key of a SKILL.md, or its body, and leaves every other byte as its author wrote it.
 
 use std::fs::Permissions;
 use std::io::Write;
@@ -10,11 +10,12 @@ use serde_json::Value;
 use super::document::{self, Dialect, Field};
 use super::folder::read_document;
 use super::yaml;
+use crate::protocol::Object;
 
-/// `value` is one line of YAML; `None` removes the key.
-pub fn set_key(path: &Path, key: &str, value: Option<&str>) -> Result<(), String> {
+/// Each value is one line of YAML; `None` removes the key.
+pub fn set_keys(path: &Path, keys: &[(&str, Option<&str>)]) -> Result<(), String> {
     let before = read_document(path)?;
-    let after = with_key(&before, key, value)?;
+    let after = keys.iter().try_fold(before.clone(), |text, &(key, value)| with_key(&text, key, value))?;
     if after == before {
         return Ok(());
     }
@@ -24,6 +25,49 @@ pub fn set_key(path: &Path, key: &str, value: Option<&str>) -> Result<(), String
 fn with_key(text: &str, key: &str, value: Option<&str>) -> Result<String, String> {
     let entry = |dialect, _: &str| value.map(|value| format!("{}{value}\n", opening(dialect, key)));
     rewrite(text, key, entry, |field| field.map(|field| &*field.typed) == value)
+}
+
+/// Every key as it is written. Empty if the file cannot be read.
+pub fn header(text: &str) -> Object {
+    document::parse(text).into_iter().flat_map(|parsed| parsed.fields).map(|field| (field.key, field.value)).collect()
+}
+
+/// Null removes the key. One that has this value already keeps its spelling and its comments.
+pub fn with_value(text: &str, key: &str, value: &Value) -> Result<String, String> {
+    let is_as_meant = |found: Option<&Value>| found.unwrap_or(&Value::Null) == value;
+    if is_as_meant(header(text).get(key)) {
+        return Ok(text.to_owned());
+    }
+    let entry = |dialect, _: &str| match (dialect, value) {
+        (_, Value::Null) => None,
+        (Dialect::Yaml { .. }, _) => Some(yaml::write(&Object::from_iter([(key.to_owned(), value.clone())]))),
+        (Dialect::Sections, Value::String(text)) => Some(format!("{}{text}\n", opening(dialect, key))),
+        (Dialect::Sections, Value::Array(words)) if matches!(key, "tags" | "secrets") => Some(format!(
+            "{}{}\n",
+            opening(dialect, key),
+            words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
+        )),
+        (Dialect::Sections, _) => Some(format!("{}```json\n{value:#}\n```\n", opening(dialect, key))),
+    };
+    let lists_words = |field: &Field| {
+        field.value.is_array() && document::words(&field.value).is_some_and(|words| *value == Value::from(words))
+    };
+    rewrite(text, key, entry, |field| is_as_meant(field.map(|field| &field.value)) || field.is_some_and(lists_words))
+}
+
+pub fn with_body(text: &str, body: &str) -> Result<String, String> {
+    let parsed = document::parse(text).map_err(|fault| format!("line {}: {}", fault.line, fault.message))?;
+    let end = match parsed.dialect {
+        _ if parsed.body == body.trim_matches('\n') => return Ok(text.to_owned()),
+        Dialect::Yaml { end } => end,
+        Dialect::Sections => {
+            return Err("the body of a file in sections lies between its keys; send the whole document".into());
+        }
+    };
+    let header: String = text.split_inclusive('\n').take(end).collect();
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let gap = if header.ends_with('\n') { "" } else { newline };
+    Ok(body.lines().fold(format!("{header}{gap}---{newline}"), |text, line| text + line + newline))
 }
 
 pub fn with_description(text: &str, description: &str) -> Result<String, String> {

@@ -31,6 +31,43 @@ pub fn is_left_out(name: &str) -> bool {
         || ["~", ".swp", ".swx"].iter().any(|end| name.ends_with(end))
 }
 
+/// Why a folder could not hold exactly these files, which come from outside the project.
+pub fn check_portable(bundle: &Bundle) -> Result<(), String> {
+    const MAX_NAME_BYTES: usize = 200;
+    const MAX_PATH_BYTES: usize = 500;
+    let bytes: usize = bundle.files.iter().map(|file| file.content.len()).sum();
+    if bytes as u64 > MAX_BUNDLE_BYTES
+        || bundle.files.len() > MAX_BUNDLE_FILES
+        || bundle.document().len() as u64 > MAX_DOCUMENT_BYTES
+    {
+        let (all, document) = (MAX_BUNDLE_BYTES >> 20, MAX_DOCUMENT_BYTES >> 20);
+        return Err(format!(
+            "a skill may have {MAX_BUNDLE_FILES} files of {all} MB in all, and its SKILL.md {document} MB"
+        ));
+    }
+    let is_odd = |part: &str| {
+        matches!(part, "" | "." | "..")
+            || part.len() > MAX_NAME_BYTES
+            || part.contains(|next: char| next.is_control() || next == '\\')
+    };
+    // Some file systems do not tell capitals apart.
+    let lowercase: Vec<String> = bundle.files.iter().map(|file| file.path.to_lowercase()).collect();
+    let mut taken = std::collections::HashSet::new();
+    taken.extend(lowercase.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at])));
+    for (BundledFile { path, .. }, lowercase) in bundle.files.iter().zip(&lowercase) {
+        if path.len() > MAX_PATH_BYTES || path.split('/').any(is_odd) {
+            return Err(format!("`{path}` is not a plain path inside the skill's folder"));
+        }
+        if lowercase.split('/').any(|part| is_left_out(part) || part == "pyvenv.cfg") {
+            return Err(format!("`{path}` is of a kind that versions leave out"));
+        }
+        if !taken.insert(lowercase) {
+            return Err(format!("`{path}` has the name of another file or folder"));
+        }
+    }
+    Ok(())
+}
+
 pub fn read_document(path: &Path) -> Result<String, String> {
     let unreadable = |error: io::Error| format!("cannot read this file: {error}");
     // Opening a pipe would wait for ever.

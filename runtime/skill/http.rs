@@ -46,11 +46,18 @@ impl Http {
             Some(false) => Some(PrivateHosts::Only(Vec::new())),
             None => list(value).map(PrivateHosts::Only),
         };
-        let headers = match keys.shape("headers")? {
+        let headers: Vec<_> = match keys.shape("headers")? {
             Some(Shape::Map(headers)) => headers.into_iter().map(header).collect::<Result<_, _>>()?,
             Some(_) => return Err("`http.headers` must be a map from each name to its value".into()),
             None => Vec::new(),
         };
+        let is_multipart = |(name, value): &(HeaderName, Shape)| {
+            name == http::header::CONTENT_TYPE
+                && value.texts().iter().any(|kind| kind.source().starts_with("multipart/"))
+        };
+        if !matches!(body, Some(Shape::Text(_))) && headers.iter().any(is_multipart) {
+            return Err("`http.body` cannot be made into a multipart form; write its text out, or use a script".into());
+        }
         let query = keys.shape("query")?;
         if query.as_ref().is_some_and(|query| !matches!(query, Shape::Map(_))) {
             return Err("`http.query` must be a map from each key to its value".into());

@@ -2,6 +2,7 @@
 //! about versions.
 
 pub(crate) mod check;
+mod diff;
 pub(crate) mod discover;
 mod document;
 pub(crate) mod edit;
@@ -10,6 +11,7 @@ mod http;
 pub(crate) mod inspect;
 mod keys;
 mod prompt;
+pub(crate) mod replace;
 mod resolve;
 pub(crate) mod scaffold;
 mod schema;
@@ -29,7 +31,10 @@ use serde_json::Value;
 
 pub use self::http::Http;
 pub(crate) use self::http::PrivateHosts;
+pub use diff::{Diff, FieldChange, FileChange};
+pub(crate) use document::known_keys;
 pub use prompt::Prompt;
+pub(crate) use resolve::is_valid_name;
 pub use schema::Schema;
 pub(crate) use schema::is_required;
 pub use script::{Entry, Function, Language};
@@ -37,7 +42,7 @@ pub use surroundings::Surroundings;
 pub use workflow::Workflow;
 
 use crate::protocol::text::quoted_list;
-use crate::protocol::{Object, Problem, Severity, SideEffect, SkillKind};
+use crate::protocol::{CallError, ErrorCode, Object, Problem, Severity, SideEffect, SkillKind};
 
 /// Providers refuse a longer description, so a model sees no more than this.
 pub const MAX_DESCRIPTION_CHARS: usize = 1024;
@@ -66,6 +71,10 @@ pub struct Skill {
     pub setup: Option<String>,
     pub mock: Option<Value>,
     pub enabled: bool,
+    /// It can be called, and is no longer offered to a model.
+    pub deprecated: bool,
+    /// A call returns its id at once.
+    pub background: bool,
     /// Offered to the model in every turn, however large the catalogue.
     pub pinned: bool,
     /// Never offered to a model; a person can still run it.
@@ -100,7 +109,7 @@ pub enum Run {
     Unsupported(SkillKind),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Example {
     pub request: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -204,13 +213,22 @@ impl Skill {
     }
 
     /// Fills in the defaults and validates. The error names the field, and what the skill takes.
-    pub(crate) fn accept(&self, params: &mut Value) -> Result<(), String> {
+    pub(crate) fn accept(&self, params: &mut Value) -> Result<(), CallError> {
         self.parameters.complete(params).map_err(|fault| {
-            match quoted_list(self.parameters.properties().map(|(name, _)| name)) {
+            let message = match quoted_list(self.parameters.properties().map(|(name, _)| name)) {
                 names if names.is_empty() => fault,
                 names => format!("{fault} (`{}` takes {names})", self.name),
+            };
+            CallError {
+                field: self.parameters.field_at_fault(params),
+                ..CallError::new(ErrorCode::InvalidParams, message)
             }
         })
+    }
+
+    /// Whether callers cannot tell the two apart by what they send or by the rights that they need.
+    pub(crate) fn can_stand_in_for(&self, other: &Self) -> bool {
+        self.side_effect() == other.side_effect() && self.parameters.contract() == other.parameters.contract()
     }
 
     /// Compiles the schemas, which parsing leaves until they are needed.

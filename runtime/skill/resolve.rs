@@ -56,6 +56,9 @@ pub fn skill(document: Document, folder: &str, files: Vec<String>) -> Result<(Sk
         setup: keys.text("setup"),
         mock: keys.take("mock").map(|field| field.value),
         enabled: keys.governing("enabled", yes_or_no)?.unwrap_or(true),
+        // Other tools write the reason here.
+        deprecated: keys.take("deprecated").is_some_and(|field| flag(&field.value).unwrap_or(true)),
+        background: run != Run::Instructions && keys.governing("background", yes_or_no)?.unwrap_or(false),
         pinned: keys.governing("pinned", yes_or_no)?.unwrap_or(false),
         manual: keys.governing("manual", yes_or_no)?.unwrap_or(false),
         other_keys: keys.others()?,

@@ -153,7 +153,10 @@ fn find_entry(files: &[String]) -> Result<String, String> {
     let newest = scripts.iter().filter_map(|path| Some((version_numbers(stem(path), '_')?, *path))).max();
     match (newest, &scripts[..]) {
         (Some((_, path)), _) | (None, &[path]) => Ok(path.clone()),
-        (None, []) => Err("it has no code; add a run.py or run.js beside its SKILL.md".into()),
+        (None, []) => {
+            Err("it has no code; add a run.py or run.js beside its SKILL.md, or a `prompt`, `http` or `workflow` key"
+                .into())
+        }
         (None, _) => {
             Err(format!("it has several scripts ({}); name one with `script: {{file: ...}}`", quoted_list(scripts)))
         }

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use jiff::Timestamp;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Row, ToSql};
+use rusqlite::{Connection, Row, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -40,6 +40,19 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
 
 pub fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Timestamp> {
     Timestamp::from_microsecond(row.get(column)?).map_err(|error| FromSqlError::other(error).into())
+}
+
+pub fn optional_time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Timestamp>> {
+    row.get::<_, Option<i64>>(column)?.map(|_| time(row, column)).transpose()
+}
+
+/// Every row of a query that has no parameters.
+pub fn all<T, C: FromIterator<T>>(
+    db: &Connection,
+    sql: &str,
+    read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+) -> rusqlite::Result<C> {
+    db.prepare_cached(sql)?.query_map([], read)?.collect()
 }
 
 pub fn text<T>(row: &Row<'_>, column: &str) -> rusqlite::Result<T>

@@ -1,11 +1,20 @@
 //! All SQL. Each operation is async, is one whole transaction, and speaks in `protocol` types, so
 //! no connection or SQLite-only idea leaves this module.
 
+mod access;
+mod audit;
 mod columns;
 mod conversations;
+mod drafts;
 mod executions;
+mod jobs;
 mod migrate;
+mod records;
+mod rollups;
+mod schedules;
 mod sqlite;
+mod statistics;
+mod upkeep;
 mod vectors;
 mod versions;
 
@@ -14,8 +23,11 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use executions::LEASE;
+pub use conversations::Whose;
+pub use executions::{LEASE, Start, Started};
+pub use jobs::MAX_QUEUED_OF_SKILL;
 use sqlite::Sqlite;
+pub use upkeep::MINUTES_KEPT;
 pub use vectors::{VectorCache, VectorKey};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -40,6 +52,8 @@ pub struct Store {
     db: Arc<Sqlite>,
     /// Names this process in the records that it has yet to finish.
     process: Arc<str>,
+    /// Held while calls are added to the rollups, so that no batch is read twice.
+    rolling: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Store {
@@ -48,7 +62,11 @@ impl Store {
         let path = state_dir.join("skilldeck.db");
         create_privately(state_dir, &path).map_err(|cause| StoreError::failed(&path, cause))?;
         let process = format!("{}@{}", std::process::id(), jiff::Timestamp::now().as_microsecond());
-        Ok(Self { db: Arc::new(Sqlite::open(path, migrate::PROJECT).await?), process: process.into() })
+        Ok(Self {
+            db: Arc::new(Sqlite::open(path, migrate::PROJECT).await?),
+            process: process.into(),
+            rolling: Arc::default(),
+        })
     }
 
     pub(crate) async fn project_id(&self) -> Result<String, StoreError> {

@@ -1,5 +1,5 @@
 //! The SQLite driver. One thread writes, and commits all the work that is waiting together;
-//! reads use a second connection, so a slow query never holds up a call's record.
+//! reads use other connections, so a slow query never holds up a call's record.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
 use super::{StoreError, migrate};
 
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_READERS: usize = 4;
 const MAX_BATCH: usize = 256;
 /// The write-ahead log shrinks back to this after a checkpoint.
 const LOG_BYTES: i64 = 4 << 20;
@@ -41,7 +42,9 @@ struct Job {
 
 pub struct Sqlite {
     path: PathBuf,
-    reader: Arc<Mutex<Option<Connection>>>,
+    /// Those not in use. More are opened as they are needed.
+    readers: Arc<Mutex<Vec<Connection>>>,
+    turns: Arc<Semaphore>,
     writer: Option<(mpsc::Sender<Job>, std::thread::JoinHandle<()>)>,
 }
 
@@ -61,7 +64,12 @@ impl Sqlite {
         let thread = std::thread::Builder::new().name("skilldeck-store".into()).spawn(serve);
         let thread = thread.map_err(|cause| StoreError::failed(&path, cause))?;
         outcome.await.map_err(|cause| StoreError::failed(&path, cause))??;
-        Ok(Self { path, reader: Arc::default(), writer: Some((jobs, thread)) })
+        Ok(Self {
+            path,
+            readers: Arc::default(),
+            turns: Semaphore::new(MAX_READERS).into(),
+            writer: Some((jobs, thread)),
+        })
     }
 
     /// Runs `work` as one transaction, and returns once it is committed.
@@ -95,14 +103,21 @@ impl Sqlite {
         &self,
         query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let (reader, path) = (self.reader.clone(), self.path.clone());
+        self.with_reader(|connection| query(&*connection.transaction()?)).await
+    }
+
+    /// For what cannot be done inside a transaction.
+    pub async fn with_reader<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let (readers, path, turn) = (self.readers.clone(), self.path.clone(), self.turns.clone().acquire_owned().await);
         let read = move || {
-            let mut reader = reader.lock();
-            let connection = match &mut *reader {
-                Some(connection) => connection,
-                unopened => unopened.insert(connect(&path)?),
-            };
-            query(&*connection.transaction()?)
+            let (_turn, idle) = (turn, readers.lock().pop());
+            let mut connection = idle.map_or_else(|| connect(&path), Ok)?;
+            let result = query(&mut connection);
+            readers.lock().push(connection);
+            result
         };
         match tokio::task::spawn_blocking(read).await {
             Ok(result) => result.map_err(|cause| StoreError::failed(&self.path, cause)),

@@ -5,9 +5,14 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::columns::{self, Text};
 use super::sqlite::Durability;
-use super::{Store, StoreError, columns};
-use crate::protocol::{Bundle, BundledFile, FolderRecord, Import, VersionInfo};
+use super::{Store, StoreError, audit};
+use crate::protocol::{Bundle, BundledFile, Deed, FolderRecord, Import, VersionInfo, VersionStatus};
+
+/// The authors of what nobody signed.
+const FOLDER: &str = "folder";
+const PROGRAM: &str = "program";
 
 impl Store {
     pub(crate) async fn folders(&self) -> Result<HashMap<String, FolderRecord>, StoreError> {
@@ -29,8 +34,15 @@ impl Store {
     /// The folders' versions stay.
     pub(crate) async fn forget_folders(&self, paths: Vec<String>) -> Result<(), StoreError> {
         let work = move |db: &Connection| {
-            let mut delete = db.prepare_cached("DELETE FROM folders WHERE path = ?1")?;
-            paths.iter().try_for_each(|path| delete.execute([path]).map(drop))
+            let mut delete = db.prepare_cached("DELETE FROM folders WHERE path = ?1 RETURNING skill, number")?;
+            for path in &paths {
+                if let Some((skill, number)) =
+                    delete.query_row([path], |row| <(String, u32)>::try_from(row)).optional()?
+                {
+                    audit::log(db, &Deed::new(FOLDER, "remove").on(&skill, number).about(path))?;
+                }
+            }
+            Ok(())
         };
         self.db.write(Durability::Committed, work).await
     }
@@ -45,6 +57,10 @@ impl Store {
                 label: row.get("label")?,
                 digest: row.get("digest")?,
                 created_at: columns::time(row, "created_at")?,
+                author: row.get("author")?,
+                status: columns::text(row, "status")?,
+                approved_by: row.get("approved_by")?,
+                base: row.get("base")?,
             })
         };
         self.db.read(move |db| db.prepare_cached(sql)?.query_map([skill], version)?.collect()).await
@@ -62,31 +78,58 @@ impl Store {
     }
 }
 
+/// Whoever can write to the project's folders is trusted, so what they hold is approved.
 fn import_one(db: &Connection, import: &Import) -> rusqlite::Result<u32> {
-    let known = db
-        .prepare_cached("SELECT number FROM versions WHERE skill = ?1 AND digest = ?2")?
-        .query_row([&import.skill, &import.digest], |row| row.get(0))
-        .optional()?;
-    let number = match known {
+    let author = if import.folder.is_some() { FOLDER } else { PROGRAM };
+    let number = match known_number(db, import)? {
         Some(number) => number,
-        None => add_version(db, import)?,
+        None => add_version(db, import, author)?,
     };
+    approve(db, &import.skill, number, author)?;
     if let Some(folder) = &import.folder {
-        db.prepare_cached(
-            "INSERT INTO folders (path, fingerprint, skill, number) VALUES (?1, ?2, ?3, ?4)
-         ON CONFLICT (path) DO UPDATE SET fingerprint = ?2, skill = ?3, number = ?4",
-        )?
-        .execute(params![folder, import.fingerprint, import.skill, number])?;
+        let held = "SELECT 1 FROM folders WHERE path = ?1 AND skill = ?2 AND number = ?3";
+        if !db.prepare_cached(held)?.exists(params![folder, import.skill, number])? {
+            audit::log(db, &Deed::new(FOLDER, "import").on(&import.skill, number).about(folder))?;
+            db.prepare_cached("DELETE FROM drafts WHERE skill = ?1 AND number = ?2")?
+                .execute(params![import.skill, number])?;
+        }
+        set_folder(db, folder, import.fingerprint.as_deref(), &import.skill, number)?;
     }
     Ok(number)
 }
 
-fn add_version(db: &Connection, import: &Import) -> rusqlite::Result<u32> {
+pub(super) fn known_number(db: &Connection, import: &Import) -> rusqlite::Result<Option<u32>> {
+    db.prepare_cached("SELECT number FROM versions WHERE skill = ?1 AND digest = ?2")?
+        .query_row([&import.skill, &import.digest], |row| row.get(0))
+        .optional()
+}
+
+/// A revoked version stays revoked.
+pub(super) fn approve(db: &Connection, skill: &str, number: u32, by: &str) -> rusqlite::Result<()> {
+    let sql = "UPDATE versions SET status = 'approved', approved_by = ?3
+               WHERE skill = ?1 AND number = ?2 AND status IN ('draft', 'tested')";
+    db.prepare_cached(sql)?.execute(params![skill, number, by]).map(drop)
+}
+
+pub(super) fn set_folder(
+    db: &Connection,
+    path: &str,
+    fingerprint: Option<&str>,
+    skill: &str,
+    number: u32,
+) -> rusqlite::Result<()> {
+    let sql = "INSERT INTO folders (path, fingerprint, skill, number) VALUES (?1, ?2, ?3, ?4)
+               ON CONFLICT (path) DO UPDATE SET fingerprint = ?2, skill = ?3, number = ?4";
+    db.prepare_cached(sql)?.execute(params![path, fingerprint, skill, number]).map(drop)
+}
+
+/// It starts as a draft.
+pub(super) fn add_version(db: &Connection, import: &Import, author: &str) -> rusqlite::Result<u32> {
     let number: u32 = db
         .prepare_cached("SELECT COALESCE(MAX(number), 0) + 1 FROM versions WHERE skill = ?1")?
         .query_row([&import.skill], |row| row.get(0))?;
-    db.prepare_cached("INSERT INTO versions (skill, number, label, digest, created_at) VALUES (?1, ?2, ?3, ?4, ?5)")?
-        .execute(params![import.skill, number, import.label, import.digest, Timestamp::now().as_microsecond()])?;
+    db.prepare_cached("INSERT INTO versions (skill, number, label, digest, created_at, author, status) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)")?
+        .execute(params![import.skill, number, import.label, import.digest, Timestamp::now().as_microsecond(), author, Text(VersionStatus::Draft)])?;
     let mut add_blob = db.prepare_cached("INSERT INTO blobs (hash, content) VALUES (?1, ?2) ON CONFLICT DO NOTHING")?;
     let mut add_file = db.prepare_cached(
         "INSERT INTO version_files (skill, number, path, hash, executable) VALUES (?1, ?2, ?3, ?4, ?5)",

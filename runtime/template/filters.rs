@@ -13,6 +13,10 @@ use super::text::{json_of, text_of};
 use crate::protocol::text::percent_encoded;
 
 pub fn add_to(environment: &mut Environment<'static>) {
+    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    environment.add_filter("truncate", minijinja_contrib::filters::truncate);
+    environment.add_filter("striptags", minijinja_contrib::filters::striptags);
+    environment.add_filter("wordcount", minijinja_contrib::filters::wordcount);
     environment.add_filter("timestamp", timestamp);
     environment.add_filter("date", date);
     environment.add_filter("hash", |value: &Value, options: Kwargs| signature(value, None, &options));

@@ -31,6 +31,7 @@ pub enum Prompt {
     Hint,
     Reconsider,
     CallFailed,
+    CallPending,
     DoubtedResult,
     Suggest,
     Search,

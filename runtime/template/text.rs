@@ -57,6 +57,9 @@ impl Text {
             return Ok(Self { source: source.to_owned(), expression: None, variables: BTreeSet::new() });
         }
         let template = STRICT.template_from_str(source).map_err(|error| syntax_fault(&error, source))?;
+        if let Some(name) = unknown_filter(source) {
+            return Err(format!("uses the filter `{name}`, which does not exist"));
+        }
         let inner = source.trim().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
         let expression = inner.map(str::trim).filter(|inner| is_one_expression(inner)).map(str::to_owned);
         let is_function = |name: &String| STRICT.globals().any(|(function, _)| function == name);
@@ -93,7 +96,7 @@ impl Text {
             return Ok(None);
         }
         let value = self.evaluate(expression, scope)?;
-        to_json(&value, MAX_DEPTH, &mut 0).map(Some).map_err(|error| self.fault(&error, scope))
+        bounded_json(&value).map(Some).map_err(|error| self.fault(&error, scope))
     }
 
     pub fn holds(&self, scope: &Scope) -> Result<bool, String> {
@@ -220,13 +223,18 @@ pub(super) fn text_of(value: &Value) -> Result<Cow<'_, str>, Error> {
 }
 
 pub(super) fn json_of(value: &Value) -> Result<String, Error> {
-    Ok(to_json(value, MAX_DEPTH, &mut 0)?.to_string())
+    Ok(bounded_json(value)?.to_string())
+}
+
+pub(super) fn bounded_json(value: &Value) -> Result<serde_json::Value, Error> {
+    to_json(value, MAX_DEPTH, &mut 0)
 }
 
 /// Unlike serialising, this refuses an undefined value however deep it lies, and stops at the size limit.
 fn to_json(value: &Value, depth: usize, bytes: &mut usize) -> Result<serde_json::Value, Error> {
     let depth = depth.checked_sub(1).ok_or_else(|| filters::fault("the value is nested too deeply"))?;
-    spend(bytes, value.as_str().map_or(4, |text| text.len() + 2))?;
+    // An object takes far more memory than its text does.
+    spend(bytes, value.as_str().map_or(if value.kind() == ValueKind::Map { 32 } else { 4 }, |text| text.len() + 2))?;
     match value.kind() {
         ValueKind::Undefined => Err(ErrorKind::UndefinedError.into()),
         ValueKind::Seq | ValueKind::Iterable => value.try_iter()?.map(|item| to_json(&item, depth, bytes)).collect(),
@@ -249,6 +257,37 @@ fn spend(total: &mut usize, bytes: usize) -> Result<(), Error> {
 /// In `{{ a }} and {{ b }}` the outer braces do not belong together.
 fn is_one_expression(inner: &str) -> bool {
     STRICT.template_from_str(&format!("{{{{ ({inner}) }}}}")).is_ok()
+}
+
+/// The library finds this only when it gets there, which may be after earlier steps have written.
+fn unknown_filter(source: &str) -> Option<&str> {
+    let exists = |name: &str| {
+        STRICT
+            .compile_expression_owned(format!("'{name}' is filter"))
+            .and_then(|it| it.eval(()))
+            .is_ok_and(|it| it.is_true())
+    };
+    let (mut in_tag, mut quote, mut is_escaped) = (false, None, false);
+    // What stands in a raw block or a comment only looks like a template.
+    let end =
+        ["raw %}", "raw -%}", "{#"].into_iter().filter_map(|mark| source.find(mark)).min().unwrap_or(source.len());
+    source[..end].char_indices().find_map(|(at, next)| {
+        let rest = &source[at..];
+        match (next, quote) {
+            (_, Some(open)) => {
+                (quote, is_escaped) = (quote.filter(|_| next != open || is_escaped), next == '\\' && !is_escaped)
+            }
+            ('{', _) if !in_tag => in_tag = rest.starts_with("{{") || rest.starts_with("{%"),
+            ('}' | '%', _) if in_tag => in_tag = !rest[1..].starts_with('}'),
+            ('"' | '\'', _) if in_tag => quote = Some(next),
+            ('|', _) if in_tag => {
+                let name = rest[1..].trim_start().split(|next: char| !next.is_alphanumeric() && next != '_').next();
+                return name.filter(|name| !exists(name));
+            }
+            _ => {}
+        }
+        None
+    })
 }
 
 fn is_of_secrets_alone(expression: &str) -> bool {
@@ -290,6 +329,7 @@ mod tests {
             ("say {{ text }}", json!("say {{ n }}")),
             ("{% if language %}in {{ language }}{% endif %}{{ 'x' if n > 5 }}.", json!(".")),
             ("{{ language | default('en') }}", json!("en")),
+            ("a | b {% set 名 = 'x|y' %}{{ 名.split('|')[1] | truncate(length=9) }}", json!("a | b y")),
         ] {
             assert_eq!(value(source), Ok(Some(expected)), "{source}");
         }
@@ -306,6 +346,7 @@ mod tests {
             ("{% if city %}x{% endif %}", "`city` is undefined"),
             ("{{ city | upper }}", "`city` is undefined"),
             ("{{ city | hmac('k') }}", "`city` is undefined"),
+            ("{% if false %}{{ n | centre }}{% endif %}", "the filter `centre`"),
             ("{{ n.x }}", "`n` is a number"),
             ("{{ user.tags[4] }}", "`user.tags[4]` is undefined"),
             ("in {{ language }}", "`language` was not given"),

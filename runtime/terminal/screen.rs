@@ -158,6 +158,10 @@ fn outcome(title: Line, envelope: &Envelope) -> Vec<Line> {
         (Some(error), _) => {
             (Line::new(BAD, "✗ "), Line::new(BAD, format!("{}: ", error.code)).and(PLAIN, &error.message))
         }
+        (None, _) if !envelope.status.is_final() => (
+            Line::new(CAUTION, "… "),
+            Line::new(DIM, format!("in the background, as {}", super::short_id(envelope.execution_id))),
+        ),
         (None, data) => {
             let data = data.as_ref().map(Value::to_string).unwrap_or_default();
             (

@@ -17,6 +17,7 @@ use crate::protocol::{CallContext, CallRequest, Envelope, Mode, Stop, Turn};
 
 const FRAME: Duration = Duration::from_millis(100);
 
+#[derive(Clone)]
 pub struct Session {
     pub runtime: Runtime,
     /// Named in the records.
@@ -75,9 +76,24 @@ impl Session {
 
     /// Typing a skill's name is the confirmation for a `write`.
     pub async fn run(&self, request: CallRequest, mode: Mode) -> Envelope {
+        let request = CallRequest { background: Some(false), ..request };
         let screen = Arc::new(Mutex::new(Screen::new(false)));
-        let context = CallContext { mode, ..self.context(&screen).allow_writes() };
+        let mut context = CallContext { mode, ..self.context(&screen).allow_writes() };
+        context.rights.runs_drafts = true;
         attend(&screen, &context, self.runtime.call(request, &context)).await
+    }
+
+    /// Background calls are waited for, unless the person loses patience.
+    pub async fn close(&self) {
+        let mut closed = std::pin::pin!(self.runtime.shut_down());
+        if tokio::time::timeout(FRAME * 10, &mut closed).await.is_err() {
+            print_notice(format!(
+                "Waiting for {} in the background. Ctrl-C cancels.",
+                count(self.runtime.calls_under_way(), "call")
+            ));
+            let screen = Arc::new(Mutex::new(Screen::new(false)));
+            attend(&screen, &CallContext { cancel: self.stop.clone(), ..CallContext::new(self.caller) }, closed).await;
+        }
     }
 
     fn context(&self, screen: &Arc<Mutex<Screen>>) -> CallContext {

@@ -26,9 +26,12 @@ def recipients(written: str) -> list[str]:
 def connect(server: str) -> smtplib.SMTP:
     address = urlsplit("//" + server.strip())
     host, port = address.hostname or "", address.port or SUBMISSION_PORT
-    if port == IMPLICIT_TLS_PORT:
-        return smtplib.SMTP_SSL(host, port, context=ssl.create_default_context())
-    connection = smtplib.SMTP(host, port)
+    try:
+        if port == IMPLICIT_TLS_PORT:
+            return smtplib.SMTP_SSL(host, port, context=ssl.create_default_context())
+        connection = smtplib.SMTP(host, port)
+    except OSError as error:
+        raise ConnectionError(f"cannot reach the server that SMTP_SERVER names: {error}") from None
     if host not in THIS_MACHINE:
         connection.starttls(context=ssl.create_default_context())
     return connection

@@ -21,13 +21,26 @@ pub async fn main_text(page: String, url: &Url) -> Result<String, String> {
         let config = Config { text_mode: TextMode::Markdown, ..Config::default() };
         let mut reader =
             Readability::new(page, Some(&base), Some(config)).map_err(|error| format!("cannot be read: {error}"))?;
+        join_articles(&reader);
         let title = reader.get_article_title().trim().to_owned();
         // It fails only on a page with no text, such as one that a script draws.
         let text = reader.parse().map(|article| unescaped(article.text_content.trim())).unwrap_or_default();
-        let has_title = title.is_empty() || text.trim_start_matches(['#', ' ']).starts_with(&title);
+        let has_title = title.is_empty() || text.is_empty() || text.trim_start_matches(['#', ' ']).starts_with(&title);
         Ok(if has_title { text } else { format!("# {title}\n\n{text}").trim_end().to_owned() })
     };
     tokio::task::spawn_blocking(extract).await.unwrap_or_else(|_| Err("cannot be read as HTML".into()))
+}
+
+/// The library looks for one article, and of an index page's posts would keep only the longest.
+fn join_articles(reader: &Readability) {
+    let mut first_under = std::collections::HashMap::new();
+    let posts = reader.doc.select("article:not([class*=comment]):not([id*=comment])");
+    for post in posts.nodes() {
+        let first = first_under.entry(post.parent().map(|parent| parent.id)).or_insert(post);
+        if let Some(content) = post.first_child().filter(|_| first.id != post.id) {
+            first.append_children(&content);
+        }
+    }
 }
 
 /// The library puts a backslash before every full stop and bracket, which only costs a reader tokens.

@@ -31,6 +31,7 @@ pub struct Call<'a> {
     pub secrets: Vec<(&'a str, &'a str)>,
     /// It goes to `test_url`.
     pub is_test: bool,
+    pub traceparent: Option<&'a str>,
 }
 
 pub async fn run(clients: &Clients, call: Call<'_>) -> Result<Output, Failure> {
@@ -38,9 +39,12 @@ pub async fn run(clients: &Clients, call: Call<'_>) -> Result<Output, Failure> {
     scope.set("secrets", Value::from_iter(call.secrets.iter().map(|&(name, value)| (name, value.trim()))));
     let request = Request::build(&call, &mut scope)?;
     let named = |error: CallError| CallError { message: format!("`{}`: {error}", call.skill.name), ..error };
-    let exchange = async { reply::read(follow(clients, request, &call).await?).await };
-    let reply = exchange.await.map_err(named)?;
-    let Some(result) = &call.declared.result else { return Ok(capped(reply)) };
+    let exchange = async { reply::read(follow(clients, request, &call).await?, call.declared.result.is_some()).await };
+    let (reply, result) = match (exchange.await.map_err(named)?, &call.declared.result) {
+        (Output::Whole(reply), Some(result)) => (reply, result),
+        (Output::Whole(reply), None) => return Ok(capped(reply)),
+        (prefix, _) => return Ok(prefix),
+    };
     scope.set("reply", reply);
     let result = result.render(&scope, "http.result").map_err(|fault| template_failed(call.skill, fault))?;
     Ok(capped(result.unwrap_or_default()))

@@ -9,11 +9,14 @@ use serde_json::{Value, json};
 use super::address::host_of;
 use super::html;
 use crate::executor::capture::Capped;
-use crate::protocol::text::{one_line, root_cause};
+use crate::executor::{MAX_OUTPUT_BYTES, Output};
+use crate::protocol::text::{one_line, punctuation, root_cause};
 use crate::protocol::{CallError, ErrorCode, parse_retry_after};
 
 /// Above the limit on a result, since a page is much larger than its text, and `result` may keep only a part.
 const MAX_REPLY_BYTES: usize = 16 << 20;
+/// Parsed, a value takes a few hundred bytes of memory, however short its text.
+const MAX_JSON_VALUES: usize = 500_000;
 const MAX_ERROR_BYTES: usize = 64 << 10;
 /// Where HTML and XML must declare their encoding.
 const DECLARATION_BYTES: usize = 1024;
@@ -26,7 +29,8 @@ enum Kind {
     Binary,
 }
 
-pub async fn read(mut response: Response) -> Result<Value, CallError> {
+/// JSON that is over the limit on a result is parsed only if `is_reshaped`, so that a part of it may be kept.
+pub async fn read(mut response: Response, is_reshaped: bool) -> Result<Output, CallError> {
     let (status, url) = (response.status(), response.url().clone());
     let host = host_of(&url).to_owned();
     let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
@@ -60,11 +64,19 @@ pub async fn read(mut response: Response) -> Result<Value, CallError> {
         Kind::Binary => Ok(json!({"content_type": mime.as_ref().map(Mime::essence_str), "bytes": body.bytes.len()})),
         Kind::Html => html::main_text(decode(&body.bytes, mime.as_ref()), &url).await.map(Value::from),
         Kind::Text => Ok(decode(&body.bytes, mime.as_ref()).into()),
+        Kind::Json if !is_reshaped && body.bytes.len() > MAX_OUTPUT_BYTES => {
+            return Ok(Output::Prefix(decode(&body.bytes[..MAX_OUTPUT_BYTES], mime.as_ref())));
+        }
+        Kind::Json if count_values(&body.bytes) > MAX_JSON_VALUES => {
+            let message = format!("the reply from {host} is over the limit of {MAX_JSON_VALUES} JSON values");
+            return Err(CallError::new(ErrorCode::OutputTooLarge, message));
+        }
         Kind::Json => serde_json::from_str(&decode(&body.bytes, mime.as_ref()))
             .map_err(|error| format!("says that it is JSON, and is not: {error}")),
     };
     if status.is_success() {
         return value
+            .map(Output::Whole)
             .map_err(|fault| CallError::new(ErrorCode::InvalidOutput, format!("the reply from {host} {fault}")));
     }
     let said = value.unwrap_or_else(|_| decode(&body.bytes, mime.as_ref()).into());
@@ -75,6 +87,11 @@ pub async fn read(mut response: Response) -> Result<Value, CallError> {
         retry_after: retry_after.map(|wait| wait.as_secs_f64()),
         ..CallError::new(ErrorCode::UpstreamError, format!("{host} answered {status}{wait}{}", reason(&said)))
     })
+}
+
+/// Each value but the outermost follows a comma or an opening bracket.
+fn count_values(json: &[u8]) -> usize {
+    punctuation(json).filter(|mark| b",[{".contains(mark)).count()
 }
 
 /// It is not cut here: that comes after redaction, so that no half of a secret is left.

@@ -88,6 +88,9 @@ impl Request {
         if let Some(kind) = usual_type {
             headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(kind));
         }
+        if let Some(trace) = call.traceparent.filter(|_| is_trusted).and_then(|trace| trace.parse().ok()) {
+            headers.entry("traceparent").or_insert(trace);
+        }
         let body_has_secret = declared.body.as_ref().is_some_and(uses_secret);
         Ok(Self { method: declared.method.clone(), url, is_trusted, headers, body, body_has_secret })
     }

@@ -7,8 +7,15 @@ use super::sandbox::{self, Places};
 use crate::protocol::SideEffect;
 
 const MISSING_PACKAGE: [&str; 3] = ["No module named '", "Cannot find package '", "Cannot find module '"];
-const NO_MEMORY: [&str; 6] =
-    ["MemoryError", "out of memory", "Cannot allocate memory", "allocation failed", "bad_alloc", "memory exhausted"];
+const NO_MEMORY: [&str; 7] = [
+    "MemoryError",
+    "can't start new thread",
+    "out of memory",
+    "Cannot allocate memory",
+    "allocation failed",
+    "bad_alloc",
+    "memory exhausted",
+];
 const NO_NETWORK: [&str; 8] = [
     "Network is down",
     "ENETDOWN",
@@ -27,6 +34,12 @@ const DENIED: [&str; 6] = [
     "unable to open database file",
     "readonly database",
 ];
+
+/// Python's locks between processes are files in a folder that every program shares, and their error names no path.
+pub fn about_traceback(traceback: Option<&str>) -> Option<String> {
+    let is_lock = traceback?.contains("SemLock(") && traceback?.contains("PermissionError");
+    is_lock.then(|| "`multiprocessing` needs `script.write: [/dev/shm]`".into())
+}
 
 /// `evidence` is the error, or what the script last printed.
 pub fn about(evidence: &str, code: &Code<'_>, places: &Places) -> Option<String> {
@@ -51,10 +64,14 @@ pub fn about(evidence: &str, code: &Code<'_>, places: &Places) -> Option<String>
     Some(match &path {
         Some(path) if path.starts_with(&code.snapshot) => "a skill's own folder is read-only; keep state in SKILL_DATA_DIR".into(),
         Some(path) if places.is_secret(path) => "the sandbox lets no script open that; a value that it needs goes under `secrets`".into(),
+        Some(path) if places.is_trusted(path) => "the sandbox lets no script write that; to read it, list it under `script.read`".into(),
         Some(path) if path.starts_with(&places.workspace) && is_readonly => {
             "the sandbox lets a `readonly` skill only read workspace/; declare `side_effect: write`, or list the path under `script.write`".into()
         }
         Some(path) if path.starts_with(&places.workspace) => return None,
+        _ if places.declared(code.skill).is_ok_and(|(_, write)| write.iter().any(|listed| listed.is_file())) => {
+            "a file under `script.write` can only be changed in place; for a database, or to replace a file, list its folder".into()
+        }
         _ => {
             let workspace = if is_readonly && path.is_none() { ", and `side_effect: write` lets it write workspace/" } else { "" };
             format!("if that is the sandbox, listing the path under `script.read` or `script.write` allows it{workspace}")

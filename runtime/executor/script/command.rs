@@ -19,10 +19,12 @@ pub async fn run(
     code: &Code<'_>,
     words: &[String],
     params: &Value,
+    traceparent: Option<&str>,
     printed: &mut Printed,
 ) -> Result<Output, Failure> {
     let resolved = words.iter().map(|word| resolve(word, code));
-    let command = command_for(launcher, code, &words[0], resolved.skip(1))?;
+    let mut command = command_for(launcher, code, &words[0], resolved.skip(1))?;
+    command.command.envs(traceparent.map(|trace| ("TRACEPARENT", trace)));
     let mut stdout = Capped::new(MAX_OUTPUT_BYTES);
     let status =
         run_to_exit(launcher, command, format!("{params}\n"), |bytes| stdout.push(bytes), |bytes| printed.push(bytes))

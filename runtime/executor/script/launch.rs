@@ -96,6 +96,8 @@ impl Launcher {
         if code.skill.surroundings.sandbox {
             // Libraries keep caches and settings under the home folder, which is closed to them.
             command.env("XDG_CACHE_HOME", temporary.path()).env("XDG_CONFIG_HOME", temporary.path());
+            // git gives up if it may not read the user's settings.
+            command.env("GIT_CONFIG_GLOBAL", "/dev/null");
             let mut access = self.places.access(code.skill, code.shared).map_err(not_ready)?;
             let programs = toolchain.interpreters.iter().chain([&program]);
             access.read.extend(programs.flat_map(|program| self.places.installation_of(program)));

@@ -103,17 +103,18 @@ impl Scripts {
             }
             Run::Command(words) => {
                 let _slot = self.pool.slot(has_place).await;
-                command::run(&self.launcher, code, words, params, printed).await
+                command::run(&self.launcher, code, words, params, children.context.origin.valid_traceparent(), printed)
+                    .await
             }
             _ => Err(Failure::new(ErrorCode::NotReady, "this skill has no script")),
         };
         result.map_err(|failure| {
-            let evidence = format!(
-                "{}\n{}",
-                failure.error.message,
-                if failure.wants_last_words { printed.peek() } else { String::new() }
-            );
-            Failure { advice: advice::about(&evidence, code, &self.launcher.places), ..failure }
+            let Failure { error, traceback, .. } = &failure;
+            let is_of_child = failure.wants_last_words || error.message.starts_with("CalledProcessError");
+            let evidence = format!("{}\n{}", error.message, if is_of_child { printed.peek() } else { String::new() });
+            let advice = advice::about_traceback(traceback.as_deref())
+                .or_else(|| advice::about(&evidence, code, &self.launcher.places));
+            Failure { advice: advice.map(Into::into), ..failure }
         })
     }
 

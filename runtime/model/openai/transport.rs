@@ -193,7 +193,8 @@ impl Transport {
             _ if out_of_credit => "; the account is out of credit".to_owned(),
             (401 | 403, Some(key)) => format!("; check the API key in {}", key.variable),
             (401 | 403, None) => {
-                "; no API key was sent, so name its variable with `api_key_env` under [model]".to_owned()
+                "; no API key was sent, so name its variable with `api_key_env`, under [model] or its own alias"
+                    .to_owned()
             }
             (404 | 405, _) => {
                 "; check the model's `name`, and that `base_url` is the API's root, which usually ends in /v1"

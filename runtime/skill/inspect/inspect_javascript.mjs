@@ -88,7 +88,7 @@ function inspect({ entry, roots, names }) {
     for (const [, specifier] of code.matchAll(LOCAL_IMPORT)) {
       const path = join(dirname(file), specifier);
       const found = [path, `${path}.js`].find((form) => statSync(form, { throwIfNoEntry: false })?.isFile());
-      if (found && /\.[cm]?js$/.test(found) && !files.includes(found)) files.push(found);
+      if (found?.startsWith(join(roots[0], "/")) && /\.[cm]?js$/.test(found) && !files.includes(found)) files.push(found);
     }
   }
   const identifiers = names.filter((name) => /^\w+$/.test(name));

@@ -49,7 +49,8 @@ def local_imports(tree: ast.Module, file: str, roots: list[str]) -> Iterator[str
         else:
             continue
         prefixes = (parts[:length] for parts in modules for length in range(1, len(parts) + 1))
-        yield from filter(None, (find_module(prefix, where) for prefix in prefixes))
+        inside = [root for root in where if any(os.path.join(root, "").startswith(os.path.join(top, "")) for top in roots)]
+        yield from filter(None, (find_module(prefix, inside) for prefix in prefixes))
 
 
 def last_name(node: ast.AST | None) -> str:

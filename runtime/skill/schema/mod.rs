@@ -130,23 +130,36 @@ impl Schema {
         let Value::Object(given) = &*params else {
             return Err("the parameters must be a JSON object".into());
         };
-        self.refuse_slips(given)?;
+        if let Some((name, meant)) = self.slip(given) {
+            return Err(format!("there is no parameter `{name}`; did you mean `{meant}`?"));
+        }
         self.fill(&self.json, params);
         self.validate(params)
     }
 
-    /// An extra parameter is harmless, but a misspelt one would silently get its default.
-    fn refuse_slips(&self, given: &Object) -> Result<(), String> {
+    /// An extra parameter is harmless, but a misspelt one would silently get its default. Returns it, and the one meant.
+    fn slip<'a>(&'a self, given: &'a Object) -> Option<(&'a str, &'a str)> {
         if self.json.get("additionalProperties").is_some_and(|others| others != false) {
-            return Ok(());
+            return None;
         }
-        for name in given.keys().filter(|name| self.json["properties"].get(name).is_none()) {
-            let absent = self.properties().map(|(name, _)| name).filter(|name| !given.contains_key(*name));
-            if let Some(meant) = closest(name, absent) {
-                return Err(format!("there is no parameter `{name}`; did you mean `{meant}`?"));
-            }
+        let absent = || self.properties().map(|(name, _)| name).filter(|name| !given.contains_key(*name));
+        let mut undeclared = given.keys().filter(|name| self.json["properties"].get(name).is_none());
+        undeclared.find_map(|name| Some((name.as_str(), closest(name, absent())?)))
+    }
+
+    /// The first parameter that [`Self::complete`] has refused, as `address.zip`.
+    pub(crate) fn field_at_fault(&self, params: &Value) -> Option<String> {
+        if let Some((name, _)) = self.slip(params.as_object()?) {
+            return Some(name.to_owned());
         }
-        Ok(())
+        let error = self.validator().ok()?.iter_errors(params).next()?;
+        let inner = match error.kind() {
+            ValidationErrorKind::Required { property } => property.as_str(),
+            ValidationErrorKind::AdditionalProperties { unexpected } => unexpected.first().map(String::as_str),
+            _ => None,
+        };
+        let field = [&field_of(&error), inner.unwrap_or_default()].join(".");
+        Some(field.trim_matches('.').to_owned()).filter(|field| !field.is_empty())
     }
 
     fn fill(&self, schema: &Value, value: &mut Value) {

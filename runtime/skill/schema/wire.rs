@@ -29,6 +29,27 @@ impl Schema {
         schema
     }
 
+    /// Without what only describes.
+    pub(crate) fn contract(&self) -> Value {
+        let mut schema = self.json.clone();
+        let describes =
+            |keyword: &str| keyword.starts_with("ui:") || matches!(keyword, "description" | "title" | "examples");
+        walk(&mut schema, &mut |keywords| keywords.retain(|keyword, _| !describes(keyword)));
+        schema
+    }
+
+    /// For use inside a larger document, where it stands at the pointer `place`.
+    pub fn placed_at(&self, place: &str) -> Value {
+        let mut schema = self.json.clone();
+        walk(&mut schema, &mut |keywords| {
+            keywords.retain(|keyword, _| !keyword.starts_with("ui:") && !matches!(&**keyword, "$schema" | "$id"));
+            if let Some(Value::String(target)) = keywords.get_mut("$ref") {
+                *target = target.replacen('#', place, 1);
+            }
+        });
+        schema
+    }
+
     /// For decoding under constraint, where an object that names its properties must not run on past them.
     pub fn closed(&self) -> Value {
         let mut schema = self.for_model();

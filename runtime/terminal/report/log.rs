@@ -30,7 +30,8 @@ fn rows(Traced { execution, children }: &Traced) -> Vec<[Line; 6]> {
     let mut rows = vec![[
         Line::new(DIM, short_id(execution.id)),
         Line::new(PLAIN, local_time(execution.started_at)),
-        name(&execution.skill, execution.version),
+        name(&execution.skill, execution.version)
+            .and(DIM, execution.step.as_ref().map(|step| format!(" (step {step})")).unwrap_or_default()),
         status(execution.status, execution.mock),
         Line::new(PLAIN, duration(execution.duration_ms)),
         cell(&detail),
@@ -69,7 +70,7 @@ fn name(skill: &str, version: Option<u32>) -> Line {
 fn status(status: Status, is_mock: bool) -> Line {
     let style = match status {
         Status::Success => GOOD,
-        Status::Running | Status::Cancelled => CAUTION,
+        Status::Running | Status::AwaitingApproval | Status::Cancelled => CAUTION,
         _ => BAD,
     };
     Line::new(style, status.to_string()).and(DIM, if is_mock { " (mock)" } else { "" })
@@ -97,7 +98,12 @@ fn record(Traced { execution, children }: &Traced) -> Vec<Line> {
         ("skill", Some(name(&execution.skill, execution.version))),
         ("status", Some(status(execution.status, false))),
         ("caller", text(execution.caller.clone())),
-        ("conversation", execution.conversation.map(short_id).and_then(text)),
+        ("agent", execution.origin.agent.clone().and_then(text)),
+        ("user", execution.origin.user.clone().and_then(text)),
+        ("conversation", execution.origin.conversation.clone().and_then(text)),
+        ("request id", execution.request_id.clone().and_then(text)),
+        ("traceparent", execution.origin.traceparent.clone().and_then(text)),
+        ("approved by", execution.approved_by.clone().and_then(text)),
         ("parent", execution.parent.map(short_id).and_then(text)),
         ("step", execution.step.clone().and_then(text)),
         ("started", text(local_time(execution.started_at))),

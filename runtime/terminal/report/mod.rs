@@ -1,21 +1,21 @@
-//! Skills, problems and records, laid out for reading.
+//! What the commands print, laid out for reading.
 
+pub mod access;
 mod log;
 pub mod selection;
-
-use std::sync::Arc;
+mod skills;
+pub mod statistics;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 pub use log::print_log;
+pub use skills::{diff, skill, skills};
 
-use super::{ACCENT, BAD, BOLD, CAUTION, DIM, GOOD, Line, PLAIN, Stream, short_id, table};
+use super::{ACCENT, BAD, BOLD, CAUTION, DIM, Line, PLAIN, Stream, short_id, table};
 use crate::app::Runtime;
 use crate::config::Paths;
 use crate::protocol::text::{count, one_line, shorten};
-use crate::protocol::{Conversation, Problem, Severity, SideEffect, VersionInfo};
-use crate::registry::Version;
+use crate::protocol::{Conversation, Problem, Schedule, Severity};
 
 /// The last column of a table that is not going to a terminal.
 const CELL_CHARS: usize = 200;
@@ -33,99 +33,6 @@ fn cell(text: &str) -> Line {
 
 fn local_time(time: Timestamp) -> String {
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
-}
-
-fn side_effect(version: &Version) -> Line {
-    let effect = version.skill.side_effect();
-    let style = match effect {
-        SideEffect::Readonly => PLAIN,
-        SideEffect::Write => CAUTION,
-        SideEffect::Dangerous => BAD,
-    };
-    Line::new(style, effect.to_string())
-}
-
-pub fn skills(runtime: &Runtime, versions: &[Arc<Version>]) -> Vec<Line> {
-    let row = |version: &Arc<Version>| {
-        let skill = &version.skill;
-        let (status, about) = match runtime.readiness(version) {
-            _ if !skill.enabled => (Line::new(DIM, version.status().to_string()), cell(&skill.description)),
-            Ok(()) if skill.manual => (Line::new(PLAIN, "manual"), cell(&skill.description)),
-            Ok(()) => (Line::new(GOOD, version.status().to_string()), cell(&skill.description)),
-            Err(reason) => (Line::new(CAUTION, "not ready"), Line::new(CAUTION, reason)),
-        };
-        [
-            Line::new(ACCENT, &skill.name),
-            Line::new(PLAIN, skill.kind().to_string()),
-            side_effect(version),
-            status,
-            about,
-        ]
-    };
-    table(["NAME", "KIND", "EFFECT", "STATUS", "DESCRIPTION"], versions.iter().map(row))
-}
-
-pub fn skill(runtime: &Runtime, version: &Version, history: &[VersionInfo]) -> Vec<Line> {
-    let skill = &version.skill;
-    let mut lines = vec![
-        Line::new(ACCENT.bold(), &skill.name)
-            .and(PLAIN, skill.title.as_ref().map(|title| format!("  {title}")).unwrap_or_default()),
-    ];
-    lines.extend(Line::all(PLAIN, skill.description.trim()));
-    lines.push(Line::default());
-    let undeclared = if skill.is_presumed_to_write() { " (not declared)" } else { "" };
-    let text = |value: String| Some(Line::new(PLAIN, value)).filter(|line| line.width() > 0);
-    lines.extend(facts([
-        ("kind", text(skill.kind().to_string())),
-        ("status", text(version.status().to_string())),
-        ("not ready", runtime.readiness(version).err().map(|reason| Line::new(CAUTION, reason))),
-        ("side effect", Some(side_effect(version).and(DIM, undeclared))),
-        ("timeout", text(format!("{} s", skill.limits.timeout.as_secs_f64()))),
-        ("uses", text(skill.uses().join(", "))),
-        ("used by", text(runtime.catalog().users_of(&skill.name).join(", "))),
-        ("packages", text(skill.surroundings.dependencies.join(", "))),
-        ("secrets", text(skill.secrets.join(", "))),
-        ("tags", text(skill.tags.join(", "))),
-        ("category", skill.category.clone().and_then(text)),
-        ("owner", skill.owner.clone().and_then(text)),
-        ("path", version.path.as_deref().and_then(|path| text(Paths::shown(path).display().to_string()))),
-        ("files", Some(cell(&skill.files.join(", "))).filter(|_| !skill.files.is_empty())),
-    ]));
-
-    let parameter = |(name, schema): (&str, &Value)| {
-        let need = match schema.get("default") {
-            Some(default) => format!("default {default}"),
-            None => if skill.parameters.requires(name) { "required" } else { "optional" }.to_owned(),
-        };
-        let kind = schema
-            .get("enum")
-            .or(schema.get("type"))
-            .map_or_else(|| "any".into(), |kind| kind.to_string().replace('"', ""));
-        vec![
-            Line::new(ACCENT, name),
-            Line::new(PLAIN, kind),
-            Line::new(DIM, need),
-            cell(schema["description"].as_str().unwrap_or_default()),
-        ]
-    };
-    section(&mut lines, "Parameters", table::align(skill.parameters.properties().map(parameter).collect(), None));
-    let example = |example: &crate::skill::Example| {
-        vec![cell(&example.request), Line::new(DIM, example.input.as_ref().map(Value::to_string).unwrap_or_default())]
-    };
-    section(&mut lines, "Examples", table::align(skill.examples.iter().map(example).collect(), None));
-    let stored = |info: &VersionInfo| {
-        let serving = if info.number == version.number { "serving" } else { "" };
-        let about = Line::new(PLAIN, info.label.as_ref().map(|label| format!("{label}  ")).unwrap_or_default())
-            .and(GOOD, serving);
-        vec![
-            Line::new(PLAIN, info.number.to_string()),
-            Line::new(DIM, local_time(info.created_at)),
-            Line::new(DIM, &info.digest[..12]),
-            about,
-        ]
-    };
-    section(&mut lines, "Versions", table::align(history.iter().map(stored).collect(), None));
-    lines
 }
 
 fn facts<const N: usize>(facts: [(&str, Option<Line>); N]) -> Vec<Line> {
@@ -174,4 +81,47 @@ pub fn conversations(conversations: &[Conversation]) -> Vec<Line> {
         ]
     };
     table(["ID", "LAST USED", "TURNS", "FIRST REQUEST"], conversations.iter().rev().map(row))
+}
+
+#[cfg(any(feature = "console", feature = "server"))]
+pub fn changes(refreshed: Result<Vec<crate::registry::Change>, crate::app::Error>) -> Vec<Line> {
+    use crate::registry::Change;
+    const MAX_CHANGES_LISTED: usize = 20;
+    let changes = match refreshed {
+        Ok(changes) => changes,
+        Err(error) => return vec![Line::new(BAD, error.to_string())],
+    };
+    let describe = |change: &Change| match change {
+        Change::Added { skill } => Line::new(DIM, format!("Added {skill}.")),
+        Change::Updated { skill, version } => Line::new(DIM, format!("Reloaded {skill}, now version {version}.")),
+        Change::Removed { skill } => Line::new(DIM, format!("Removed {skill}.")),
+        Change::Problem(found) => problem(found),
+    };
+    // Problems come last, and are what must not be missed.
+    let unlisted = changes.len().saturating_sub(MAX_CHANGES_LISTED);
+    let summary = (unlisted > 0).then(|| Line::new(DIM, format!("{}, and:", count(unlisted, "change"))));
+    summary.into_iter().chain(changes[unlisted..].iter().map(describe)).collect()
+}
+
+pub fn schedules(schedules: &[Schedule]) -> Vec<Line> {
+    let row = |schedule: &Schedule| {
+        let in_zone = |time: Timestamp| {
+            let zone = jiff::tz::TimeZone::get(&schedule.zone).unwrap_or(jiff::tz::TimeZone::UTC);
+            time.to_zoned_datetime(zone).strftime("%Y-%m-%d %H:%M:%S").to_string()
+        };
+        let missed = schedule.last_missed.map(|last| format!("{}, the last at {}", schedule.missed, in_zone(last)));
+        [
+            Line::new(ACCENT, &schedule.name),
+            Line::new(PLAIN, &schedule.skill),
+            Line::new(PLAIN, &schedule.cron).and(DIM, format!("  {}", schedule.zone)),
+            Line::new(PLAIN, &schedule.creator),
+            Line::new(
+                PLAIN,
+                schedule.next_run.map_or_else(|| if schedule.paused { "paused" } else { "never" }.into(), in_zone),
+            ),
+            Line::new(DIM, schedule.last_execution.map_or_else(|| "-".into(), short_id)),
+            missed.map_or_else(|| Line::new(PLAIN, "0"), |missed| Line::new(CAUTION, missed)),
+        ]
+    };
+    table(["NAME", "SKILL", "WHEN", "ACTS AS", "NEXT", "LAST CALL", "MISSED"], schedules.iter().map(row))
 }

@@ -80,6 +80,10 @@ impl Places {
             || (path.starts_with("/proc") && path.ends_with("environ"))
     }
 
+    pub fn is_trusted(&self, path: &Path) -> bool {
+        self.trusted.iter().any(|(trusted, _)| path.starts_with(trusted))
+    }
+
     /// The skill's `read` and `write` paths, or why one of them is refused.
     pub fn declared(&self, skill: &Skill) -> Result<(Vec<PathBuf>, Vec<PathBuf>), String> {
         let resolve = |key: &str, written: &String| {

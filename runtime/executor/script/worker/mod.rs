@@ -1,7 +1,8 @@
 //! One Python or JavaScript process that serves the calls of one version, one at a time.
 //!
 //! It talks over a socket on descriptor 3, so nothing that the skill prints can reach the protocol.
-//! A request is a line of JSON parameters. A reply is a tag and a line of JSON: `R` and the result,
+//! A request is a line of JSON parameters, after a line of `T` and the `traceparent` if that has changed.
+//! A reply is a tag and a line of JSON: `R` and the result,
 //! `E` and an error, or `L` and the error that kept the code from loading. Before it, the worker may send `C` and a call of
 //! another skill, each of which gets `A` and its envelope.
 
@@ -37,12 +38,14 @@ pub struct Worker {
     requests: OwnedWriteHalf,
     printing: Pipe,
     reusable: bool,
+    /// What its environment has now.
+    traceparent: String,
 }
 
 #[derive(Deserialize)]
 struct Raised {
     message: String,
-    traceback: Option<String>,
+    traceback: Option<Box<str>>,
 }
 
 #[derive(Deserialize)]
@@ -78,7 +81,14 @@ impl Worker {
 
         let channel = ours.set_nonblocking(true).and_then(|()| UnixStream::from_std(ours)).map_err(plumbing_failed)?;
         let (replies, requests) = channel.into_split();
-        Ok(Self { tree, replies: BufReader::with_capacity(64 << 10, replies), requests, printing, reusable: false })
+        Ok(Self {
+            tree,
+            replies: BufReader::with_capacity(64 << 10, replies),
+            requests,
+            printing,
+            reusable: false,
+            traceparent: String::new(),
+        })
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -99,7 +109,13 @@ impl Worker {
             // What a background thread printed since the last call is not this caller's to see.
             self.printing.drain(|_| {});
         }
-        let exchange = exchange(&mut self.requests, &mut self.replies, params, children);
+        let traceparent = children.context.origin.valid_traceparent().unwrap_or_default();
+        let request = match self.traceparent == traceparent {
+            true => format!("{params}\n"),
+            false => format!("T{traceparent}\n{params}\n"),
+        };
+        traceparent.clone_into(&mut self.traceparent);
+        let exchange = exchange(&mut self.requests, &mut self.replies, request, children);
         // A forked child may hold the channel open after the worker has died, so its exit is watched too.
         let reply = tokio::select! {
             biased;
@@ -157,10 +173,10 @@ impl Worker {
 async fn exchange(
     requests: &mut OwnedWriteHalf,
     replies: &mut BufReader<OwnedReadHalf>,
-    params: &Value,
+    request: String,
     children: Children<'_>,
 ) -> Option<Capped> {
-    requests.write_all(format!("{params}\n").as_bytes()).await.ok()?;
+    requests.write_all(request.as_bytes()).await.ok()?;
     // As a stream, so that a line half read survives the wake-up for an answer.
     let mut lines = std::pin::pin!(stream::unfold(replies, |replies| async move {
         Capped::new(MAX_OUTPUT_BYTES + 1).read_line(replies).await.map(|line| (line, replies))

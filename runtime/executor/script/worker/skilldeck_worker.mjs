@@ -116,6 +116,8 @@ for await (const piece of channel) {
       const { id, envelope } = JSON.parse(line.slice(1));
       openCalls.get(id)?.answer(envelope);
       openCalls.delete(id);
+    } else if (line.startsWith("T")) {
+      process.env.TRACEPARENT = line.slice(1);
     } else {
       void serve(line);
     }

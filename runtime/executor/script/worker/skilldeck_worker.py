@@ -234,6 +234,8 @@ def describe(error: BaseException, root: str) -> str:
         frames = frames.tb_next
     trace = "".join(traceback.format_exception(type(error), error, frames)).replace(root + os.sep, "")
     message = f"{type(error).__name__}: {error}"
+    if said := getattr(error, "stderr", None):  # A subprocess that failed.
+        message += " It said: " + (said.decode(errors="replace") if isinstance(said, bytes) else str(said)).strip()
     if isinstance(error, SystemExit):
         message = f"the skill called exit({error.code!r}) instead of returning"
     return encode({"message": message, "traceback": trace})
@@ -304,6 +306,9 @@ def serve(setup: dict[str, Any]) -> None:
         vars(module).update(execute=channel.execute, SkillError=SkillError)
         vars(builtins).update(execute=channel.execute)
         for request in requests:
+            if request.startswith(b"T"):
+                os.environ["TRACEPARENT"] = request[1:].decode().strip()
+                continue
             channel.is_serving = True
             try:
                 caller = caller or Caller(load(setup), setup["declared"])
