@@ -167,7 +167,7 @@ fn an_instruction_skill_shows_its_own_files_and_no_others() {
 #[tokio::test]
 async fn workers_are_bounded_and_stop_when_idle() {
     let project = Project::new();
-    project.configure("[workers]\nmax = 3\nidle_seconds = 1");
+    project.configure("[workers]\nmax = 4\nidle_seconds = 1");
     let code = "import os, time\ndef run():\n  time.sleep(0.05)\n  return os.getpid()";
     project.python("many", "", code);
     project.python("single", "concurrency: 1", code);
@@ -180,8 +180,8 @@ async fn workers_are_bounded_and_stop_when_idle() {
             .collect::<std::collections::HashSet<_>>()
     };
     let (many, single) = (pids("many").await, pids("single").await);
-    assert_eq!((many.len(), single.len()), (3, 1));
+    assert_eq!((many.len(), single.len()), (3, 1), "one skill gets three quarters of the workers");
     let running = move || many.union(&single).filter(|pid| is_running(pid)).count();
-    assert!(running() <= 3);
+    assert!(running() <= 4);
     tokio::task::spawn_blocking(move || eventually("idle workers stop", || running() == 0)).await.unwrap();
 }

@@ -28,6 +28,7 @@ mod router;
 mod sandbox;
 mod scripts;
 mod selection;
+mod server;
 mod staged;
 mod starter_services;
 mod starter_skills;

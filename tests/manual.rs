@@ -98,3 +98,10 @@ fn sandbox() {
 fn instructions() {
     run_page("instructions.md", &Project::new());
 }
+
+#[test]
+fn operating() {
+    for page in ["access.md", "versions.md", "jobs.md"] {
+        run_page(page, &Project::new());
+    }
+}

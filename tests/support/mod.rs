@@ -1,6 +1,7 @@
 pub mod hub;
 mod model;
 mod project;
+mod served;
 mod server;
 mod terminal;
 
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 
 pub use model::*;
 pub use project::*;
+pub use served::*;
 pub use server::*;
 pub use terminal::Terminal;
 

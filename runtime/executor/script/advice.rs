@@ -81,6 +81,9 @@ pub fn about(evidence: &str, code: &Code<'_>, places: &Places) -> Option<String>
 
 /// Python and Node quote the path last. A shell's tools put it before the cause.
 fn path_in(line: &str) -> Option<&str> {
-    let before_cause = || line.split_once(": Permission denied")?.0.rsplit([' ', ':']).next();
-    line.rsplit('\'').nth(1).or_else(before_cause).filter(|path| !path.is_empty())
+    let path = match line.split_once(": Permission denied") {
+        Some((before, _)) if !before.ends_with('\'') => before.rsplit([' ', ':']).next(),
+        _ => line.rsplit('\'').nth(1),
+    };
+    path.filter(|path| !path.is_empty())
 }

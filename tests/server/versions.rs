@@ -1,0 +1,90 @@
+//! Diffs, pins, revocation and canaries.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::with_skills;
+use crate::support::*;
+
+fn publish_ping(client: &Client, result: &str) {
+    client
+        .send("PUT", "/api/skills/ping/files/run.py?publish=true", format!("def run(): return '{result}'\n"))
+        .expect(200);
+}
+
+#[test]
+fn a_diff_is_by_field_and_by_line_and_flags_what_breaks() {
+    let project = with_skills();
+    let served = project.serve();
+    let parameters = json!({"a": {"type": "integer", "required": true}, "b": {"type": "string", "required": true}});
+    served
+        .admin
+        .send("PATCH", "/api/skills/add", json!({"description": "Adds.", "parameters": parameters}))
+        .expect(200);
+    let diff = served.admin.get("/api/skills/add/diff").expect(200);
+    let fields: Vec<Value> =
+        diff["fields"].as_array().unwrap().iter().map(|it| json!([it["field"], it["breaking"]])).collect();
+    assert_eq!(fields, [json!(["description", null]), json!(["parameters.b", "`b`: `type` allows less"])]);
+    assert_has!(diff["files"][0]["diff"].as_str().unwrap(), "-description: The add skill.\n+description: Adds.\n");
+    assert_has!(project.command(&["diff", "add"]).stdout, "From version 1 to version 2", "breaking: `b`");
+}
+
+#[test]
+fn a_revoked_version_is_reached_by_nothing() {
+    let project = with_skills();
+    project.plain("flow", "workflow: [{skill: ping@1}]");
+    let served = project.serve();
+    let admin = &served.admin;
+    publish_ping(admin, "two");
+    assert_eq!((admin.data("ping@1"), admin.data("flow")), (json!("pong"), json!("pong")));
+    assert_has!(admin.post("/api/skills/ping/versions/2/revoke", json!({})).fault(), "409", "is serving");
+    assert_eq!(project.command(&["revoke", "ping", "1"]).code, 0);
+    for refused in [
+        admin.call("ping@1", json!({})),
+        admin.call("flow", json!({})),
+        admin.post("/api/skills/ping/rollback", json!({"version": 1})),
+        admin.send("PUT", "/api/skills/ping/canary", json!({"version": 1, "percent": 5})),
+        admin.send("PUT", "/api/skills/ping/files/run.py", "def run(): return 'pong'"),
+    ] {
+        assert_has!(refused.fault(), "409", "revoked");
+    }
+    project.write("skills/ping/run.py", "def run(): return 'pong'");
+    assert_has!(project.failure("ping", json!({})), "revoked");
+}
+
+#[test]
+fn a_canary_takes_its_share_keeps_to_a_conversation_and_has_its_own_statistics() {
+    let project = with_skills();
+    let served = project.serve();
+    let admin = &served.admin;
+    admin.send("PUT", "/api/skills/ping/files/run.py", "def run(): return 'new'").expect(200);
+    assert_has!(
+        admin.send("PUT", "/api/skills/ping/canary", json!({"version": 2, "percent": 30})).fault(),
+        "409",
+        "is a draft"
+    );
+    assert_eq!(project.command(&["canary", "ping", "2", "30", "--approve"]).code, 0);
+    let version_for = |conversation: usize| {
+        admin.call("ping", json!({"conversation": format!("c{conversation}")})).expect(200)["version"].take()
+    };
+    let versions: Vec<Value> = (0..200).map(version_for).collect();
+    let new = versions.iter().filter(|&version| version == 2).count();
+    assert!((40..=80).contains(&new), "{new}");
+    assert_eq!((0..200).map(version_for).collect::<Vec<_>>(), versions);
+    assert_eq!((0..20).map(|_| admin.data("ping@1")).collect::<HashSet<_>>(), [json!("pong")].into());
+    let statistics = admin.get("/api/skills/ping/stats").expect(200);
+    assert_eq!([&statistics["versions"][0]["calls"], &statistics["versions"][1]["calls"]], [2 * new, 420 - 2 * new]);
+
+    admin.send("PUT", "/api/skills/ping/canary", json!({"version": 2, "percent": 100})).expect(200);
+    project.model.queue([calls("ping", json!({})), says("Done.")]);
+    project.ask("ping");
+    assert_eq!(project.model.request(1).texts("tool"), ["new"]);
+    assert_eq!(admin.post("/api/skills/ping/versions/2/publish", json!({})).expect(200)["canary"], Value::Null);
+    admin.send("PATCH", "/api/skills/ping", json!({"side_effect": "write", "publish": true})).expect(200);
+    assert_has!(
+        admin.send("PUT", "/api/skills/ping/canary", json!({"version": 1, "percent": 5})).fault(),
+        "409",
+        "another side effect"
+    );
+}
