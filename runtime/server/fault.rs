@@ -4,7 +4,7 @@ use poem::error::ResponseError;
 use poem::http::{StatusCode, header};
 use poem::{IntoResponse, Response};
 use poem_openapi::ApiResponse;
-use poem_openapi::error::ParseParamError;
+use poem_openapi::error::{ParseParamError, ParsePathError};
 use poem_openapi::registry::{MetaResponses, Registry};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -41,6 +41,10 @@ impl Fault {
     pub fn of_framework(error: poem::Error) -> Self {
         if let Some(ParseParamError { name, reason }) = error.downcast_ref() {
             return Self::new(ErrorCode::InvalidRequest, format!("`{name}`: {reason}")).at(*name);
+        }
+        // It has no name for the parameter, and only one in any path is not text.
+        if error.is::<ParsePathError>() {
+            return Self::new(ErrorCode::InvalidRequest, "`number` must be the number of a version").at("number");
         }
         error.downcast().unwrap_or_else(|error: poem::Error| match error.status() {
             StatusCode::NOT_FOUND => Self::new(ErrorCode::NotFound, "there is no such route; /docs lists them"),
@@ -117,5 +121,7 @@ impl ApiResponse for Fault {
         MetaResponses { responses: Vec::new() }
     }
 
-    fn register(_: &mut Registry) {}
+    fn register(registry: &mut Registry) {
+        super::spec::reserve_names(registry);
+    }
 }

@@ -10,7 +10,7 @@ use poem::http::header;
 use poem::web::Redirect;
 use poem::{EndpointExt, Response, Route, get};
 use poem_openapi::OpenApiService;
-use poem_openapi::registry::MetaSchemaRef;
+use poem_openapi::registry::{MetaSchema, MetaSchemaRef, Registry};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
@@ -57,9 +57,22 @@ pub fn as_written<T: JsonSchema>() -> MetaSchemaRef {
     reference::<T>(&mut SCHEMAS.lock().written)
 }
 
+/// A server-sent event whose data is a `T`.
+pub fn as_event<T: JsonSchema>() -> MetaSchemaRef {
+    let data = json!({"type": "string", "contentMediaType": JSON, "contentSchema": as_written::<T>()});
+    named("ServerSentEvent", json!({"type": "object", "properties": {"event": {"type": "string"}, "data": data}}))
+}
+
 pub fn named(name: &str, schema: Value) -> MetaSchemaRef {
     SCHEMAS.lock().read.definitions_mut().insert(name.to_owned(), schema);
     MetaSchemaRef::Reference(name.to_owned())
+}
+
+/// poem-openapi refuses a reference to a schema that it does not know. `document` puts the real ones in their place.
+pub fn reserve_names(registry: &mut Registry) {
+    let Schemas { read, written } = &*SCHEMAS.lock();
+    let names = read.definitions().keys().chain(written.definitions().keys());
+    registry.schemas.extend(names.map(|name| (name.clone(), MetaSchema::ANY)));
 }
 
 fn reference<T: JsonSchema>(generator: &mut SchemaGenerator) -> MetaSchemaRef {
@@ -87,7 +100,7 @@ pub fn routes() -> BoxEndpoint<'static> {
         .at("/docs", get(make_sync(page)))
         .at("/docs/", get(make_sync(|_| Redirect::temporary("../docs"))))
         .at("/openapi.json", get(make_sync(|_| Response::builder().content_type(JSON).body(DOCUMENT.to_string()))))
-        .nest_no_strip("/", service())
+        .at("/*rest", service())
         .boxed()
 }
 

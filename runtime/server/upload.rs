@@ -13,7 +13,7 @@ use crate::app::actor::{Content, Edit};
 use crate::protocol::{Bundle, ErrorCode};
 
 pub const BYTES: &str = "application/octet-stream";
-const MARKDOWN: &str = "text/markdown";
+const TEXT: &str = "text/plain";
 const FORM: &str = "multipart/form-data";
 
 /// An edit as JSON, a SKILL.md as the whole body, or files from a form.
@@ -30,11 +30,7 @@ impl<'a> ApiExtractor<'a> for Upload {
         let form =
             json!({"type": "object", "properties": {"document": file, "files": {"type": "array", "items": file}}});
         let document = spec::named("SkillDocument", json!({"type": "string", "examples": [example]}));
-        Some(request_of([
-            (JSON, spec::as_read::<Edit>()),
-            (MARKDOWN, document),
-            (FORM, spec::named("SkillFiles", form)),
-        ]))
+        Some(request_of([(JSON, spec::as_read::<Edit>()), (TEXT, document), (FORM, spec::named("SkillFiles", form))]))
     }
 
     async fn from_request(
@@ -49,7 +45,7 @@ impl<'a> ApiExtractor<'a> for Upload {
                 .await
                 .map_err(|error| Fault::new(ErrorCode::InvalidRequest, format!("cannot read the form: {error}")))?,
             () if kind.starts_with("text/") || kind == BYTES => Edit::of_file(Bundle::DOCUMENT, Some(bytes)),
-            () => return Err(unsupported(&format!("{JSON}, {MARKDOWN} or {FORM}")).into()),
+            () => return Err(unsupported(&format!("{JSON}, text/markdown or {FORM}")).into()),
         }))
     }
 }
@@ -89,7 +85,7 @@ impl<'a> ApiExtractor<'a> for FileBody {
             json!({"type": "string", "examples": ["def run(name):\n    return f'Hi, {name}!'\n"]}),
         );
         Some(request_of([
-            ("text/plain", text),
+            (TEXT, text),
             (BYTES, spec::named("FileBytes", json!({"type": "string", "format": "binary"}))),
         ]))
     }

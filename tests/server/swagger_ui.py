@@ -34,7 +34,7 @@ with sync_playwright() as playwright:
     page.on("pageerror", faults.append)
     page.on("dialog", faults.append)
     page.on("request", lambda request: request.url.startswith((URL, "data:")) or faults.append(request.url))
-    page.goto(f"{URL}/#token={os.environ['SKILLDECK_TOKEN']}")
+    page.goto(f"{URL}/docs#token={os.environ['SKILLDECK_TOKEN']}")
     call = {"skill_id": "greet", "params": {"name": "Mei"}}
 
     assert operate(page, "create_skill")["status"] == "draft"

@@ -196,10 +196,10 @@ impl Actor {
             let calling =
                 schedules.iter().filter(|schedule| CallRequest::new(&schedule.skill, ().into()).skill == *name);
             let users = [
-                ("workflows", catalog.users_of(name)),
+                ("workflows", catalog.users_of(name).into_iter().filter(|user| user != name).collect::<Vec<_>>()),
                 ("schedules", calling.map(|schedule| &*schedule.name).collect()),
             ];
-            if let Some((kind, users)) = users.iter().find(|(_, users)| users.iter().any(|user| user != name)) {
+            if let Some((kind, users)) = users.iter().find(|(_, users)| !users.is_empty()) {
                 return Err(conflict(format!("`{name}` is used by these {kind}: {}", quoted_list(users))));
             }
             let kept = self.runtime.0.registry.remove(serving).await?;

@@ -227,7 +227,7 @@ impl From<Event<'_>> for ChatEvent {
 
 documented!(impl[] Answer => described(200, "Server-sent events, or with `stream: false` the turn.", [
     (JSON, spec::as_written::<Turn>()),
-    ("text/event-stream", spec::as_written::<ChatEvent>()),
+    ("text/event-stream", spec::as_event::<ChatEvent>()),
 ]));
 
 impl IntoResponse for Answer {
