@@ -88,6 +88,7 @@ impl RuntimeBuilder {
             gateway: Gateway::open(config.clone(), registry.clone(), executor, store.clone()).await?,
             choices: Default::default(),
             editing: Default::default(),
+            evaluating: Default::default(),
             admin_hash: Default::default(),
             prompts,
             models,

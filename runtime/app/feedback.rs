@@ -1,5 +1,6 @@
 //! Why a turn went as it did, and telling the router that it went wrong.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Chat, Error};
@@ -8,7 +9,7 @@ use crate::protocol::text::count;
 use crate::protocol::{Correction, ErrorCode, Stage, Turn};
 
 /// How far one skill got in a turn.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Explanation {
     pub skill: String,
     pub stage: Stage,

@@ -88,6 +88,7 @@ struct Parts {
     models: Arc<Models>,
     choices: choices::RecentChoices,
     editing: tokio::sync::Mutex<()>,
+    evaluating: tokio::sync::Mutex<()>,
     admin_hash: OnceLock<blake3::Hash>,
 }
 

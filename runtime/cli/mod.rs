@@ -94,7 +94,7 @@ enum Command {
     Deprecate(switch::Args),
     #[command(flatten)]
     Versions(versions::Command),
-    /// Serve the REST API and Swagger UI, and run queued calls and schedules
+    /// Serve the web console and the REST API, and run queued calls and schedules
     #[cfg(feature = "server")]
     Serve(serve::Args),
     /// Print the admin token

@@ -78,14 +78,14 @@ fn announce(runtime: &Runtime, address: SocketAddr, token: &AdminToken, json: bo
     let row = |label: &str, style, text: String| Line::new(DIM, format!("{label:<12}")).and(style, text);
     match json {
         true => Stream::Out.print_json_line(
-            &json!({"url": url, "docs": format!("{url}/docs{fragment}"), "retention_days": retention}),
+            &json!({"url": url, "console": format!("{url}/{fragment}"), "docs": format!("{url}/docs{fragment}"), "retention_days": retention}),
         ),
         false => Stream::Out.print([
             Line::new(BOLD, concat!("Skilldeck ", env!("CARGO_PKG_VERSION"))).and(
                 DIM,
                 format!(" · {} · {}", count(runtime.skills().len(), "skill"), runtime.config().paths.root.display()),
             ),
-            row("API", ACCENT, url.clone()),
+            row("Console", ACCENT, format!("{url}/{fragment}")),
             row("Swagger UI", ACCENT, format!("{url}/docs{fragment}")),
             row("Token", PLAIN, format!("in {place}; `skilldeck token` prints it")),
             row("Retention", PLAIN, format!("records are kept {kept}; see `retention_days` under [store]")),

@@ -42,9 +42,9 @@ impl Fault {
         if let Some(ParseParamError { name, reason }) = error.downcast_ref() {
             return Self::new(ErrorCode::InvalidRequest, format!("`{name}`: {reason}")).at(*name);
         }
-        // It has no name for the parameter, and only one in any path is not text.
+        // It has no name for the parameter, and in any path only `number` is not text.
         if error.is::<ParsePathError>() {
-            return Self::new(ErrorCode::InvalidRequest, "`number` must be the number of a version").at("number");
+            return Self::new(ErrorCode::InvalidRequest, "`number` must be a whole number").at("number");
         }
         error.downcast().unwrap_or_else(|error: poem::Error| match error.status() {
             StatusCode::NOT_FOUND => Self::new(ErrorCode::NotFound, "there is no such route; /docs lists them"),

@@ -1,9 +1,10 @@
-//! The REST API, with Swagger UI. A handler decodes, calls an [`Actor`](crate::actor::Actor) and encodes.
+//! The REST API, with Swagger UI and the web console. A handler decodes, calls an [`Actor`](crate::actor::Actor) and encodes.
 
 mod api;
 mod extract;
 mod fault;
 mod guard;
+mod pages;
 mod reply;
 mod spec;
 mod upload;

@@ -15,9 +15,9 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use super::api;
 use super::extract::JSON;
 use super::fault::Failure;
+use super::{api, pages};
 use crate::protocol::Object;
 
 pub const COMPONENTS: &str = "#/components/schemas/";
@@ -96,7 +96,8 @@ pub fn routes() -> BoxEndpoint<'static> {
             .body(SWAGGER_UI.as_str())
     };
     Route::new()
-        .at("/", get(make_sync(|_| Redirect::temporary("docs"))))
+        .at("/", get(make_sync(|_| pages::index())))
+        .at("/web/*path", get(make_sync(|request| pages::file(request.raw_path_param("path").unwrap_or_default()))))
         .at("/docs", get(make_sync(page)))
         .at("/docs/", get(make_sync(|_| Redirect::temporary("../docs"))))
         .at("/openapi.json", get(make_sync(|_| Response::builder().content_type(JSON).body(DOCUMENT.to_string()))))

@@ -6,6 +6,7 @@ mod audit;
 mod columns;
 mod conversations;
 mod drafts;
+mod eval_runs;
 mod executions;
 mod jobs;
 mod migrate;

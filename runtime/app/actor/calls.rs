@@ -147,9 +147,13 @@ impl Actor {
 
     /// Each has its selection trace.
     pub async fn turns(&self, conversation: &str) -> Result<Vec<Turn>, Error> {
-        match &self.store().conversations(self.whose(), Some(conversation), None, 2).await?[..] {
-            [found] => Ok(self.store().turns(found.id).await?),
-            _ => Err(Error::NotFound(format!("there is no conversation `{conversation}`"))),
+        Ok(self.store().turns(self.conversation(conversation).await?.id).await?)
+    }
+
+    pub(super) async fn conversation(&self, id: &str) -> Result<Conversation, Error> {
+        match <[_; 1]>::try_from(self.store().conversations(self.whose(), Some(id), None, 2).await?) {
+            Ok([found]) => Ok(found),
+            Err(_) => Err(Error::NotFound(format!("there is no conversation `{id}`"))),
         }
     }
 

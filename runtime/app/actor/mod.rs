@@ -8,6 +8,7 @@ mod keys;
 mod metrics;
 mod releases;
 mod schedules;
+mod selection;
 mod skills;
 mod statistics;
 
@@ -22,6 +23,7 @@ pub use examine::{Preview, Validation};
 pub use keys::{AdminToken, IssuedKey, NewKey};
 pub use releases::{NewCanary, Release};
 pub use schedules::NewSchedule;
+pub use selection::EvalReport;
 pub use skills::{Internals, SkillDetail, SkillQuery, SkillSummary};
 pub use statistics::{
     CommonValue, CommonValues, Figures, Health, LastResult, Light, Overview, Point, Series, SeriesQuery,
@@ -29,6 +31,7 @@ pub use statistics::{
 };
 
 use super::{Chat, Error, Runtime};
+use crate::config::DEFAULT_MODEL;
 use crate::gateway::POLICY_LEASE;
 use crate::protocol::{AuditEntry, CallError, Deed, ErrorCode, Key, KeyScope};
 use crate::store::Store;
@@ -53,6 +56,13 @@ pub struct Page<T> {
     pub total: Option<usize>,
 }
 
+/// The names that the config gives.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Project {
+    pub agents: Vec<String>,
+    pub models: Vec<String>,
+}
+
 impl<T> Page<T> {
     /// `items` has one more than `limit` if there is a next page.
     fn of(mut items: Vec<T>, limit: u32, cursor_of: impl Fn(&T) -> String) -> Self {
@@ -72,6 +82,13 @@ impl Runtime {
 impl Actor {
     pub fn key(&self) -> &Key {
         &self.key
+    }
+
+    pub fn project(&self) -> Result<Project, Error> {
+        self.key.require(KeyScope::Edit)?;
+        let config = self.runtime.config();
+        let models = config.models.keys().filter(|alias| *alias != DEFAULT_MODEL).cloned().collect();
+        Ok(Project { agents: config.agents.keys().cloned().collect(), models })
     }
 
     /// A new conversation, in which the model is offered only what the key may call.

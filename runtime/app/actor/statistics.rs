@@ -15,6 +15,7 @@ use crate::store::MINUTES_KEPT;
 const DEFAULT_HOURS: u32 = 24;
 const MAX_HOURS: u32 = 87_600;
 const MAX_POINTS: i64 = 4000;
+const MAX_STANDINGS: usize = 100;
 const TREND_DAYS: i64 = 7;
 const VALUES_LISTED: usize = 20;
 
@@ -167,6 +168,14 @@ pub struct CommonValue {
     pub counts: Vec<u64>,
 }
 
+/// One skill's rollups.
+struct Past {
+    recent: Vec<TallyRow>,
+    week: Window,
+    days: Vec<TallyRow>,
+    ever: Vec<TallyRow>,
+}
+
 impl Actor {
     pub async fn overview(&self, range: TimeRange) -> Result<Overview, Error> {
         let window = self.window(KeyScope::Edit, range.hours, None).await?;
@@ -183,25 +192,28 @@ impl Actor {
 
     pub async fn statistics(&self, name: &str, range: TimeRange) -> Result<SkillStatistics, Error> {
         let (name, window) = (self.history(name).await?.name, self.window(KeyScope::Edit, range.hours, None).await?);
-        let week = Window {
-            period: Period::Day,
-            since: Period::Day.start_of(Timestamp::now()) - (TREND_DAYS - 1) * Period::Day.seconds(),
-        };
-        let (recent, days) = (self.store().tallies(window, &name).await?, self.store().tallies(week, &name).await?);
-        let ever = self.store().tallies(Window { period: Period::AllTime, since: 0 }, &name).await?;
-        let standing = |version: Option<u32>, whole: &Tally| Standing {
-            version,
-            last: LastResult::of(&sum(&ever, version)),
-            trend: points(week, &days, version),
-            ..self.standing(&name, &sum(&recent, version), whole)
-        };
-        let mut numbers: Vec<u32> = ever.iter().map(|row| row.version).collect();
+        let (past, all) = (self.past(&name, window).await?, sum(&self.store().tallies(window, "").await?, None));
+        let mut numbers: Vec<u32> = past.ever.iter().map(|row| row.version).collect();
         numbers.sort_by(|a, b| b.cmp(a));
+        let of_version = |number| self.with_trend(&name, &past, Some(number), &sum(&past.recent, None));
         Ok(SkillStatistics {
             since: time_at(window.since),
-            standing: standing(None, &sum(&self.store().tallies(window, "").await?, None)),
-            versions: numbers.into_iter().map(|number| standing(Some(number), &sum(&recent, None))).collect(),
+            standing: self.with_trend(&name, &past, None, &all),
+            versions: numbers.into_iter().map(of_version).collect(),
         })
+    }
+
+    /// For a page of a list: the last 24 hours of each of these skills, with its trend.
+    pub async fn standings(&self, names: &[&str]) -> Result<Vec<Standing>, Error> {
+        let window = self.window(KeyScope::Edit, None, None).await?;
+        if names.len() > MAX_STANDINGS {
+            return Err(invalid("names", format!("`names` may have at most {MAX_STANDINGS} names")));
+        }
+        let (all, mut standings) = (sum(&self.store().tallies(window, "").await?, None), Vec::new());
+        for name in names {
+            standings.push(self.with_trend(name, &self.past(name, window).await?, None, &all));
+        }
+        Ok(standings)
     }
 
     pub async fn series(&self, query: &SeriesQuery) -> Result<Series, Error> {
@@ -287,6 +299,26 @@ impl Actor {
         }
         self.store().roll_up().await?;
         Ok(Window { period, since: period.start_of(Timestamp::now() - length) })
+    }
+
+    async fn past(&self, skill: &str, window: Window) -> Result<Past, Error> {
+        let since = Period::Day.start_of(Timestamp::now()) - (TREND_DAYS - 1) * Period::Day.seconds();
+        let week = Window { period: Period::Day, since };
+        Ok(Past {
+            week,
+            recent: self.store().tallies(window, skill).await?,
+            days: self.store().tallies(week, skill).await?,
+            ever: self.store().tallies(Window { period: Period::AllTime, since: 0 }, skill).await?,
+        })
+    }
+
+    fn with_trend(&self, skill: &str, past: &Past, version: Option<u32>, whole: &Tally) -> Standing {
+        Standing {
+            version,
+            last: LastResult::of(&sum(&past.ever, version)),
+            trend: points(past.week, &past.days, version),
+            ..self.standing(skill, &sum(&past.recent, version), whole)
+        }
     }
 
     fn standing(&self, skill: &str, tally: &Tally, whole: &Tally) -> Standing {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
@@ -39,6 +40,21 @@ pub struct SuiteReport {
     /// `None` when no run of this suite in this mode has been accepted.
     pub baseline: Option<Comparison>,
     pub outcomes: Vec<Outcome>,
+}
+
+/// Expected labels down, chosen across.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ConfusionPlot {
+    pub labels: Vec<String>,
+    pub rows: Vec<ConfusionRow>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ConfusionRow {
+    pub label: String,
+    /// At least 1, so that it can be divided by.
+    pub total: usize,
+    pub counts: Vec<usize>,
 }
 
 fn percent(share: f64) -> String {
@@ -107,8 +123,7 @@ impl SuiteReport {
         flip.map(|flip| &*flip.now).or(outcome.miss.as_deref().filter(|_| mode == "examples"))
     }
 
-    /// Expected labels down, chosen across.
-    fn confusion_plot(&self) -> serde_json::Value {
+    pub fn confusion_plot(&self) -> ConfusionPlot {
         let Metrics { confused, skills, .. } = &self.metrics;
         let mut labels: Vec<&str> = Vec::new();
         for label in
@@ -135,9 +150,12 @@ impl SuiteReport {
         };
         let row = |expected: &&str| {
             let counts: Vec<usize> = labels.iter().map(|chosen| count(expected, chosen)).collect();
-            json!({"label": expected, "total": counts.iter().sum::<usize>().max(1), "counts": counts})
+            ConfusionRow { label: expected.to_string(), total: counts.iter().sum::<usize>().max(1), counts }
         };
-        json!({"labels": labels, "rows": labels.iter().map(row).collect::<Vec<_>>()})
+        ConfusionPlot {
+            rows: labels.iter().map(row).collect(),
+            labels: labels.iter().map(ToString::to_string).collect(),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ mod access;
 mod calls;
 mod chat;
 mod schedules;
+mod selection;
 mod skills;
 mod statistics;
 mod tools;
@@ -15,11 +16,30 @@ use serde::Deserialize;
 
 use crate::protocol::VersionRef;
 
-pub type All =
-    (calls::Api, tools::Api, chat::Api, skills::Api, versions::Api, access::Api, schedules::Api, statistics::Api);
-pub const ALL: All =
-    (calls::Api, tools::Api, chat::Api, skills::Api, versions::Api, access::Api, schedules::Api, statistics::Api);
-pub const TAG_ORDER: [&str; 7] = ["Calls", "Agents", "Skills", "Versions", "Access", "Schedules", "Statistics"];
+pub type All = (
+    calls::Api,
+    tools::Api,
+    chat::Api,
+    skills::Api,
+    versions::Api,
+    access::Api,
+    schedules::Api,
+    statistics::Api,
+    selection::Api,
+);
+pub const ALL: All = (
+    calls::Api,
+    tools::Api,
+    chat::Api,
+    skills::Api,
+    versions::Api,
+    access::Api,
+    schedules::Api,
+    statistics::Api,
+    selection::Api,
+);
+pub const TAG_ORDER: [&str; 8] =
+    ["Calls", "Agents", "Skills", "Versions", "Access", "Schedules", "Statistics", "Selection"];
 
 #[derive(Tags)]
 enum Tag {
@@ -37,6 +57,8 @@ enum Tag {
     Schedules,
     /// How the skills are doing.
     Statistics,
+    /// How well skills are chosen.
+    Selection,
 }
 
 /// A version's number or label, or `draft`.

@@ -3,10 +3,10 @@
 use poem_openapi::OpenApi;
 use poem_openapi::param::Path;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Tag;
-use crate::app::actor::{CommonValues, Overview, Series, SeriesQuery, SkillStatistics, Spending, TimeRange};
+use crate::app::actor::{CommonValues, Overview, Series, SeriesQuery, SkillStatistics, Spending, Standing, TimeRange};
 use crate::server::extract::{Auth, Search};
 use crate::server::reply::{Handled, Reply, Text};
 
@@ -14,6 +14,13 @@ use crate::server::reply::{Handled, Reply, Text};
 struct Alive {
     /// Always `ok`.
     status: &'static str,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Named {
+    /// Up to 100 skills, with commas between them.
+    names: Option<String>,
 }
 
 pub struct Api;
@@ -39,6 +46,15 @@ impl Api {
         Search(range): Search<TimeRange>,
     ) -> Handled<Reply<SkillStatistics>> {
         Ok(Reply(auth.statistics(&name, range).await?))
+    }
+
+    /// Several skills, for a list
+    ///
+    /// Scope `edit`. Each one's last 24 hours, last result and seven-day trend.
+    #[oai(path = "/api/stats/skills", method = "get", operation_id = "standings")]
+    async fn standings(&self, auth: Auth, Search(named): Search<Named>) -> Handled<Reply<Vec<Standing>>> {
+        let names = named.names.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
+        Ok(Reply(auth.standings(&names.collect::<Vec<_>>()).await?))
     }
 
     /// A time series

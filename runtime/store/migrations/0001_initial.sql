@@ -225,3 +225,14 @@ CREATE TABLE turns (
     messages     TEXT NOT NULL,
     PRIMARY KEY (conversation, number)
 );
+
+CREATE TABLE eval_runs (
+    id           INTEGER PRIMARY KEY,
+    at           BIGINT NOT NULL,
+    author       TEXT NOT NULL,
+    mode         TEXT NOT NULL,
+    passed       BOOLEAN NOT NULL,
+    cases        INTEGER NOT NULL,
+    cases_passed INTEGER NOT NULL,
+    suites       TEXT NOT NULL
+);
