@@ -2,13 +2,13 @@
 //!
 //! poem-openapi lists the operations. The schemas come from the types' serde attributes, through schemars.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use poem::endpoint::{BoxEndpoint, make_sync};
 use poem::http::header;
 use poem::web::Redirect;
-use poem::{EndpointExt, Response, Route, get};
+use poem::{EndpointExt, IntoEndpoint, Response, Route, get};
 use poem_openapi::OpenApiService;
 use poem_openapi::registry::{MetaSchema, MetaSchemaRef, Registry};
 use schemars::generate::SchemaSettings;
@@ -95,13 +95,16 @@ pub fn routes() -> BoxEndpoint<'static> {
             .header(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY)
             .body(SWAGGER_UI.as_str())
     };
+    let operations = Arc::new(service().into_endpoint());
     Route::new()
         .at("/", get(make_sync(|_| pages::index())))
         .at("/web/*path", get(make_sync(|request| pages::file(request.raw_path_param("path").unwrap_or_default()))))
         .at("/docs", get(make_sync(page)))
         .at("/docs/", get(make_sync(|_| Redirect::temporary("../docs"))))
         .at("/openapi.json", get(make_sync(|_| Response::builder().content_type(JSON).body(DOCUMENT.to_string()))))
-        .at("/*rest", service())
+        .at("/api/*rest", operations.clone())
+        .at("/metrics", operations.clone())
+        .at("/healthz", operations)
         .boxed()
 }
 
