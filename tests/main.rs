@@ -33,5 +33,6 @@ mod staged;
 mod starter_services;
 mod starter_skills;
 mod store;
+mod web;
 mod wire;
 mod workflows;

@@ -169,11 +169,12 @@ impl Run<'_> {
             (Plan::Run { at, params }, Some(envelope)) => (at, params, envelope),
         };
         let skill = &self.agent.selector.version(at).skill;
-        let Envelope { status, data, error, duration_ms, execution_id, truncated, .. } = envelope;
+        let Envelope { status, mock, data, error, duration_ms, execution_id, truncated, .. } = envelope;
         self.turn.calls.push(TurnCall {
             skill: skill.name.clone(),
             params,
             status,
+            mock,
             error: error.clone(),
             execution_id,
             duration_ms,

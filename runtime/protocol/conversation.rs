@@ -69,6 +69,8 @@ pub struct TurnCall {
     pub skill: String,
     pub params: Value,
     pub status: Status,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mock: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<CallError>,
     pub execution_id: ExecutionId,

@@ -1,28 +1,9 @@
-//! Other people's programs against the server. `SKILLDECK_TEST_PYTHON` is a Python that has them.
-
-use std::process::Command;
+//! Other people's programs against the server.
 
 use serde_json::json;
 
 use super::with_skills;
 use crate::support::*;
-
-fn python(project: &Project, served: &Served, args: &[&str]) -> Command {
-    let mut command = Command::new(std::env::var("SKILLDECK_TEST_PYTHON").unwrap());
-    command.args(args).current_dir(project.path(""));
-    command
-        .env("SKILLDECK_URL", format!("http://{}", served.admin.address))
-        .env("SKILLDECK_TOKEN", &served.admin.token);
-    command
-}
-
-#[track_caller]
-fn succeed(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "{printed}");
-    printed
-}
 
 #[test]
 #[ignore = "needs the openai package"]
@@ -38,7 +19,7 @@ fn the_openai_package_drives_a_tool_loop() {
     let (served, example) = (project.serve(), concat!(env!("CARGO_MANIFEST_DIR"), "/examples/openai_tools.py"));
     let settings =
         [("OPENAI_BASE_URL", &*project.model.url()), ("OPENAI_API_KEY", "none"), ("OPENAI_MODEL", "scripted")];
-    assert_eq!(succeed(python(&project, &served, &[example, "add 40 and 2"]).envs(settings)), "It is 42.\n");
+    assert_eq!(succeed(served.python(&project).args([example, "add 40 and 2"]).envs(settings)), "It is 42.\n");
     assert_eq!(project.model.request(0).tools()[0], "add");
     assert_has!(project.model.request(1).texts("tool")[0], r#""data":{"sum":42}"#);
     assert!(std::fs::read_to_string(example).unwrap().lines().filter(|line| !line.is_empty()).count() <= 20);
@@ -72,7 +53,7 @@ fn schemathesis_finds_no_5xx_and_no_departure_from_the_spec() {
         "--generation-deterministic",
         "--no-color",
     ];
-    let printed = succeed(python(&project, &served, &run).args([
+    let printed = succeed(served.python(&project).args(run).args([
         "--checks",
         "all",
         "--exclude-checks",
@@ -87,7 +68,7 @@ fn a_person_takes_a_skill_through_its_life_in_swagger_ui() {
     let project = Project::new();
     project.skill("nasty", "description: Use </script><img src=x onerror=alert(1)>");
     let served = project.serve();
-    succeed(&mut python(&project, &served, &[concat!(env!("CARGO_MANIFEST_DIR"), "/tests/server/swagger_ui.py")]));
+    succeed(served.python(&project).arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/server/swagger_ui.py")));
     let actions: Vec<_> = served.admin.column("/api/audit?skill=greet", "/action").into_iter().rev().collect();
     assert_eq!(actions, ["draft", "publish", "draft", "publish", "rollback"]);
 }

@@ -14,7 +14,7 @@ use crate::support::Project;
 
 /// Has `add` and `ping`; `log`, which writes a line; `wipe`, which is dangerous; and `hold`, which writes its `name` to
 /// `started` and then waits for a file of that name.
-fn with_skills() -> Project {
+pub fn with_skills() -> Project {
     let project = Project::with_replies([]);
     let append = |file: &str, what: &str| format!("with open('{file}', 'a') as file: file.write({what} + '\\n')");
     let line = "parameters: {line: {type: string, default: x}}";

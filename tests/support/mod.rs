@@ -43,3 +43,12 @@ pub fn is_running(pid: &str) -> bool {
 pub fn shared_data(folder: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("SKILLDECK_TEST_DATA").unwrap()).join(folder).canonicalize().unwrap()
 }
+
+/// What the command printed.
+#[track_caller]
+pub fn succeed(command: &mut std::process::Command) -> String {
+    let output = command.output().unwrap();
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{printed}");
+    printed
+}

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -53,14 +53,16 @@ impl Served {
         self.admin.as_holder_of(self.admin.post("/api/keys", more).expect(201)["token"].as_str().unwrap())
     }
 
+    /// `SKILLDECK_TEST_PYTHON`, which has other people's clients, told where this server is.
+    pub fn python(&self, project: &Project) -> Command {
+        let mut command = Command::new(std::env::var("SKILLDECK_TEST_PYTHON").unwrap());
+        command.current_dir(project.path("")).env("SKILLDECK_TOKEN", &self.admin.token);
+        command.env("SKILLDECK_URL", format!("http://{}", self.admin.address));
+        command
+    }
+
     pub fn signal(&self, signal: &str) {
-        assert!(
-            std::process::Command::new("kill")
-                .args(["-s", signal, &self.child.id().to_string()])
-                .status()
-                .unwrap()
-                .success()
-        );
+        assert!(Command::new("kill").args(["-s", signal, &self.child.id().to_string()]).status().unwrap().success());
     }
 
     pub fn exit_code(&mut self) -> Option<i32> {

@@ -39,7 +39,7 @@ const preferences = html`
 
 /** @param {{module: Module, route: Route}} props */
 function Page({ module, route }) {
-  const [crash] = useErrorBoundary();
+  const [crash] = useErrorBoundary((error) => reportError(error));
   const view = useResource(module, []);
   useEffect(() => {
     scrollTo(0, 0);

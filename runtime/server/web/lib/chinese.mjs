@@ -416,7 +416,6 @@ export const chinese = {
   "Steps": "步骤",
   "Stop": "停止",
   "Success": "成功",
-  "Success in 24 hours": "24 小时成功率",
   "Success rate": "成功率",
   "System message": "系统消息",
   "Table": "表格",

@@ -27,7 +27,7 @@ function Trend({ name }) {
   ];
   return loaded(statistics, (own) => html`
     <${Facts} tiles of=${[
-      [t("Success in 24 hours"), html`<${Health} of=${own} />`],
+      [t("Success rate"), html`<${Health} of=${own} />`],
       [t("Calls in 24 hours"), number(own.calls)],
       [t("Median time"), duration(own.p50_ms)],
       [t("95% finish within"), duration(own.p95_ms)],

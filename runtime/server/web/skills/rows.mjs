@@ -20,7 +20,7 @@ const about = ({ name, title, description, status, not_ready_reason: reason }) =
   ${status === "archived" ? html`<strong>${name}</strong>` : html`<a class="name" href=${href(["skills", name])}>${title ?? name}</a>`}
   ${title && html` <small><code>${name}</code></small>`}
   <small class="clamp" title=${description}>${description}</small>
-  ${reason && html`<small class="warn"><${Message} text=${reason} /></small>`}`;
+  ${reason && html`<small class="warn clamp" title=${reason}><${Message} text=${reason} /></small>`}`;
 
 /** @type {Cell} */
 const nature = (skill) => html`<span class="lines"><span>${word(skill.kind)}</span><small class=${toneOf(skill.side_effect)}>${word(skill.side_effect)}</small></span>`;

@@ -1,7 +1,7 @@
 // A form for one call, beside its result.
 
 import { useState } from "preact/hooks";
-import { execute, get, path } from "../lib/api.mjs";
+import { execute, get, path, post } from "../lib/api.mjs";
 import { duration } from "../lib/format.mjs";
 import { html } from "../lib/html.mjs";
 import { asText, isObject } from "../lib/json.mjs";
@@ -10,12 +10,12 @@ import { useResource } from "../lib/resource.mjs";
 import { href, setQuery } from "../lib/route.mjs";
 import { blankOf } from "../lib/schema.mjs";
 import { may } from "../lib/session.mjs";
-import { Form } from "../parts/actions.mjs";
+import { Button, Form } from "../parts/actions.mjs";
 import { Choice, Select } from "../parts/controls.mjs";
 import { Card } from "../parts/display.mjs";
 import { Outcome, Statuses, isUnderWay } from "../parts/outcome.mjs";
 import { SchemaForm } from "../parts/schema-form.mjs";
-import { Empty, loaded } from "../parts/states.mjs";
+import { Empty, Failure, loaded } from "../parts/states.mjs";
 import { agreesToRun } from "./consent.mjs";
 import { Snippets } from "./snippets.mjs";
 import { Stepper } from "./stepper.mjs";
@@ -47,7 +47,8 @@ function Trial({ skill, input, choice }) {
   const version = isDraft || skill.canary ? skill.version : undefined;
   /** @type {Api.Execute} */
   const call = { skill_id: skill.name, params, version: isDraft ? "draft" : version, mode };
-  const run = async () => (await agreesToRun(skill, call)) && setEnvelope(await execute(call));
+  // Queued, it has an id from the start, by which it can be cancelled.
+  const run = async () => (await agreesToRun(skill, call)) && setEnvelope(await execute({ ...call, async: true }));
   const examples = skill.examples.filter((example) => isObject(example.input));
   const isHarmless = skill.side_effect === "readonly";
   const meaning = isDraft && !may("admin") ? t("Only an admin really runs a draft. You get a mock.")
@@ -82,8 +83,13 @@ function Trial({ skill, input, choice }) {
  */
 function Result({ envelope }) {
   const [shown, setShown] = useState(/** @type {Api.Envelope | Api.Traced} */ (envelope));
-  useResource(async () => isUnderWay(shown) && setShown(await get(path`executions/${shown.execution_id}`)), [isUnderWay(shown)], 1);
+  const record = path`executions/${envelope.execution_id}`;
+  const { error } = useResource(async () => isUnderWay(shown) && setShown(await get(record, { wait: 1 })), [isUnderWay(shown)], 1);
   const beside = html`<${Statuses} of=${shown} />${!isUnderWay(shown) && html`<small>${duration(shown.duration_ms)}</small>`}
     <a href=${href(["executions", shown.execution_id])}>${t("Open its record")}</a>`;
-  return html`<${Card} title=${t("Result")} beside=${beside}><${Outcome} of=${shown} /><//>`;
+  return html`<${Card} title=${t("Result")} beside=${beside}>
+    ${error && html`<${Failure} error=${error} />`}
+    <${Outcome} of=${shown} />
+    ${isUnderWay(shown) && html`<div class="loading"><${Button} onPress=${() => post(`${record}/cancel`).then(setShown)}>${t("Cancel the call")}<//></div>`}
+  <//>`;
 }

@@ -23,7 +23,7 @@ import { Waterfall } from "./waterfall.mjs";
  */
 function causeAmong(children = []) {
   const failed = children.findLast((child) => child.error && child.status !== "cancelled");
-  return causeAmong(failed?.error?.code === "step_failed" ? failed.children : []) ?? failed;
+  return (failed?.error?.code === "step_failed" && causeAmong(failed.children)) || failed;
 }
 
 /**
@@ -36,7 +36,7 @@ async function runAgain({ skill: name, input, mode, version }) {
   const isOfDraft = head.draft === version;
   const skill = head.serving && head.draft && !isOfDraft ? await get(path`skills/${name}`, { version: "serving" }) : head;
   const call = { skill_id: name, params: input, mode, version: isOfDraft ? "draft" : undefined };
-  if (await agreesToRun(skill, call)) go(["executions", (await execute(call)).execution_id]);
+  if (await agreesToRun(skill, call)) go(["executions", (await execute({ ...call, async: true })).execution_id]);
 }
 
 /** @param {import("../lib/route.mjs").Route} route */

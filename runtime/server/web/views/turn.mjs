@@ -13,6 +13,7 @@ import { Bars } from "../parts/charts.mjs";
 import { Field, Suggesting } from "../parts/controls.mjs";
 import { Cancel, showDialog } from "../parts/dialog.mjs";
 import { Badge, Facts, SkillLink } from "../parts/display.mjs";
+import { Statuses } from "../parts/outcome.mjs";
 import { Failure, Message } from "../parts/states.mjs";
 
 /** @typedef {{turn: Api.Turn, number: number}} Props */
@@ -71,7 +72,7 @@ export function Turn({ turn, number }) {
   return html`<article class="stack turn">
     <p class="request prose">${turn.request}</p>
     ${turn.calls.map((call) => html`<div class="row tight fixed">
-      <${Badge} of=${call.status} /><a class="name" href=${href(["executions", call.execution_id])}>${call.skill}</a>
+      <${Statuses} of=${call} /><a class="name" href=${href(["executions", call.execution_id])}>${call.skill}</a>
       <small class="cut"><code>${asText(call.params)}</code></small>
     </div>`)}
     ${turn.answer && html`<p class="prose">${turn.answer}</p>`}
