@@ -64,7 +64,7 @@ pub async fn run(command: Command, project: Project) -> Outcome {
             project.tell(&actor.set_canary(&skill, canary).await?, told)
         }
         Command::Delete { skill } => {
-            actor.delete(&skill).await?;
+            actor.delete(&skill, None).await?;
             project.tell(
                 &json!({ "deleted": skill }),
                 format!("{skill} is deleted. `skilldeck rollback {skill}` brings it back."),

@@ -20,6 +20,8 @@ const MAX_WAITING: usize = 1024;
 pub struct Limiters {
     /// Fewer than all the workers, so that one script that hangs cannot starve the others.
     most_of_one_script: usize,
+    /// For the calls of a script after its first. Several slow scripts then still leave workers for the rest.
+    further_workers: Arc<Semaphore>,
     /// When the calls of the last minute were let through, for each skill and key that has a limit.
     recent: Mutex<HashMap<String, VecDeque<Instant>>>,
     /// By name and limit, so that an edit to the limit takes effect.
@@ -28,13 +30,19 @@ pub struct Limiters {
 
 struct Line {
     turns: Arc<Semaphore>,
+    first_worker: Arc<Semaphore>,
     places: Semaphore,
 }
 
 impl Limiters {
     pub fn new(workers: usize) -> Self {
         let most_of_one_script = (workers - workers.div_ceil(4)).max(1);
-        Self { most_of_one_script, recent: Mutex::default(), lines: Mutex::default() }
+        Self {
+            most_of_one_script,
+            further_workers: Semaphore::new((most_of_one_script - 1).min(Semaphore::MAX_PERMITS)).into(),
+            recent: Mutex::default(),
+            lines: Mutex::default(),
+        }
     }
 
     /// A call that one limit refuses does not count against the other.
@@ -73,19 +81,35 @@ impl Limiters {
         skill: &Skill,
         lineage: &Lineage,
         was_queued: bool,
-    ) -> Result<Option<OwnedSemaphorePermit>, CallError> {
+    ) -> Result<[Option<OwnedSemaphorePermit>; 2], CallError> {
         // A skill that calls itself would be waiting for its own turn to end.
         if lineage.ancestors.iter().any(|above| above.skill == skill.name) {
-            return Ok(None);
+            return Ok([None, None]);
         }
         let limit = self.concurrency(skill);
-        let new = || Arc::new(Line { turns: Semaphore::new(limit).into(), places: Semaphore::new(MAX_WAITING) });
+        let new = || {
+            Arc::new(Line {
+                turns: Semaphore::new(limit).into(),
+                first_worker: Semaphore::new(1).into(),
+                places: Semaphore::new(MAX_WAITING),
+            })
+        };
         let line = self.lines.lock().entry((skill.name.clone(), limit)).or_insert_with(new).clone();
         let place = line.places.try_acquire();
         if place.is_err() && !was_queued {
             let message = format!("{MAX_WAITING} calls of `{}` are waiting already", skill.name);
             return Err(CallError::new(ErrorCode::Overloaded, message).retry_after(1.0));
         }
-        Ok(line.turns.clone().acquire_owned().await.ok())
+        let turn = line.turns.clone().acquire_owned().await.ok();
+        // A script that waits for this call has a worker already, and lends it.
+        if skill.kind() != SkillKind::Script || lineage.ancestors.iter().any(|above| above.is_script) {
+            return Ok([turn, None]);
+        }
+        let worker = tokio::select! {
+            biased;
+            first = line.first_worker.clone().acquire_owned() => first,
+            further = self.further_workers.clone().acquire_owned() => further,
+        };
+        Ok([turn, worker.ok()])
     }
 }

@@ -69,7 +69,7 @@ impl Tally {
         *match status {
             Status::Success => &mut self.successes,
             Status::Cancelled => &mut self.cancelled,
-            _ if has_started || status == Status::Interrupted => &mut self.failures,
+            _ if has_started || matches!(status, Status::Interrupted | Status::Timeout) => &mut self.failures,
             _ => return self.refused += 1,
         } += 1;
         self.note_last(Some((id, status)));

@@ -141,6 +141,7 @@ impl Catalog {
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         let same = |(a, b): (&Arc<Version>, &Arc<Version>)| {
             a.skill.side_effect() == b.skill.side_effect()
+                && a.skill.enabled == b.skill.enabled
                 && a.digest == b.digest
                 && a.path == b.path
                 && a.skill.name == b.skill.name

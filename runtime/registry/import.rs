@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::protocol::{Bundle, FolderRecord, Import, Problem};
 use crate::skill::discover::Found;
 use crate::skill::inspect::{self, Job};
-use crate::skill::{Remark, Run};
+use crate::skill::{Remark, Run, edit, folder};
 use crate::store::{Store, StoreError};
 
 /// How much file content is held in memory at once.
@@ -157,8 +157,10 @@ impl Importer<'_> {
     async fn fall_back(&self, found: Found, mut problem: Problem) -> Result<Settled, StoreError> {
         let mut version = None;
         if let Some(FolderRecord { skill: name, number, digest, .. }) = self.record(&found)
-            && let Some(skill) = stored_skill(name, &self.store.bundle(name, *number).await?)
+            && let Some(mut skill) = stored_skill(name, &self.store.bundle(name, *number).await?)
         {
+            let header = edit::header(&folder::read_document(&found.document).unwrap_or_default());
+            skill.enabled &= header.get("enabled") != Some(&false.into());
             version =
                 Some(Version::new(skill, *number, digest.clone(), found.label.clone(), Some(found.document.clone())));
             problem.skill.clone_from(name);

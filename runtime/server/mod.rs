@@ -1,6 +1,7 @@
 //! The REST API, with Swagger UI and the web console. A handler decodes, calls an [`Actor`](crate::actor::Actor) and encodes.
 
 mod api;
+mod connections;
 mod extract;
 mod fault;
 mod guard;
@@ -20,6 +21,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use self::connections::{Connections, Watching};
 use crate::app::{Error, Runtime};
 use crate::protocol::ConversationId;
 use crate::registry::Change;
@@ -40,6 +42,9 @@ pub struct Server {
 struct State {
     runtime: Runtime,
     is_on_loopback: bool,
+    connections: Connections,
+    /// The drain has begun.
+    stop: CancellationToken,
     /// Cancels the calls that outlast the drain.
     abort: CancellationToken,
     turns: TaskTracker,
@@ -82,12 +87,14 @@ impl Server {
         let state = Arc::new(State {
             runtime: runtime.clone(),
             is_on_loopback: address.ip().is_loopback(),
+            connections: Connections::default(),
+            stop: stop.clone(),
             abort: abort.clone(),
             turns: TaskTracker::new(),
             talking: Mutex::default(),
         });
-        let server = poem::Server::new_with_acceptor(TcpAcceptor::from_tokio(listener).map_err(failed)?)
-            .idle_timeout(IDLE_TIMEOUT);
+        let acceptor = Watching(TcpAcceptor::from_tokio(listener).map_err(failed)?, state.connections.clone());
+        let server = poem::Server::new_with_acceptor(acceptor).idle_timeout(IDLE_TIMEOUT);
         let serving = server.run_with_graceful_shutdown(
             guard::Guarded::new(state.clone(), spec::routes()),
             stop.cancelled(),

@@ -56,10 +56,11 @@ impl Store {
         self.change(deed, work).await
     }
 
-    /// Its versions stay.
+    /// Its versions stay, and a canary of it ends.
     pub(crate) async fn discard_draft(&self, skill: String, deed: Deed) -> Result<Option<()>, StoreError> {
         self.change(deed, move |db, deed| {
             deed.version = open_draft(db, &skill)?;
+            db.execute("DELETE FROM canaries WHERE skill = ?1 AND number = ?2", params![skill, deed.version])?;
             db.execute("DELETE FROM drafts WHERE skill = ?1", [skill]).map(any)
         })
         .await

@@ -40,9 +40,16 @@ impl Store {
         Ok(())
     }
 
-    /// Copies one moment's state into `file`, which must be empty, while others go on writing.
+    /// Copies one moment's state into `file`, which must be empty, while others go on writing. The calls that
+    /// are waiting may have run by the time that it is restored, so in the copy they are interrupted.
     pub(crate) async fn copy_into(&self, file: &Path) -> Result<(), StoreError> {
         let file = file.to_string_lossy().into_owned();
-        self.db.with_reader(move |db| db.execute("VACUUM INTO ?1", [file]).map(drop)).await
+        let copy = move |db: &mut Connection| {
+            db.execute("VACUUM INTO ?1", [&file])?;
+            Connection::open(&file)?.execute_batch(
+                "UPDATE executions SET lease_until = 0 WHERE id IN (SELECT id FROM jobs); DELETE FROM jobs",
+            )
+        };
+        self.db.with_reader(copy).await
     }
 }

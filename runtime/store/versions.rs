@@ -92,6 +92,10 @@ fn import_one(db: &Connection, import: &Import) -> rusqlite::Result<u32> {
             audit::log(db, &Deed::new(FOLDER, "import").on(&import.skill, number).about(folder))?;
             db.prepare_cached("DELETE FROM drafts WHERE skill = ?1 AND number = ?2")?
                 .execute(params![import.skill, number])?;
+            // The canary lacks this edit, which may be a fix.
+            if db.prepare_cached("DELETE FROM canaries WHERE skill = ?1")?.execute([&import.skill])? > 0 {
+                db.execute("UPDATE project SET revision = revision + 1", [])?;
+            }
         }
         set_folder(db, folder, import.fingerprint.as_deref(), &import.skill, number)?;
     }

@@ -21,9 +21,7 @@ def run(path: str, offset: int = 0) -> dict[str, object]:
         return {"path": path, "files": names[offset : offset + MAX_LISTED], **more(offset + MAX_LISTED, len(names))}
     if not target.is_file():
         beside = ", ".join(names_in(target.parent)[:20]) if target.parent.is_dir() else ""
-        raise FileNotFoundError(
-            f"there is no file {path}" + (f"; its folder has {beside}" if beside else "")
-        )
+        raise FileNotFoundError(f"there is no file {path}" + (f"; its folder has {beside}" if beside else ""))
     with target.open("rb") as file:
         file.seek(offset)
         page = file.read(PAGE_BYTES)

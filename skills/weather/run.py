@@ -85,7 +85,11 @@ def run(place: str, days: int = 3) -> dict[str, object]:
         "place": full_name(found),
         "now": {"sky": sky(now["weather_code"]), **{name: now[key] for name, key in CURRENT.items()}},
         "days": [
-            {"date": date, "sky": sky(daily["weather_code"][at]), **{name: daily[key][at] for name, key in DAILY.items()}}
+            {
+                "date": date,
+                "sky": sky(daily["weather_code"][at]),
+                **{name: daily[key][at] for name, key in DAILY.items()},
+            }
             for at, date in enumerate(daily["time"])
         ],
     }

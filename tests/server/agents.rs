@@ -108,3 +108,17 @@ fn hanging_up_cancels_a_turn() {
     drop(connection);
     eventually("the call is cancelled", || served.admin.column("/api/executions", "/status") == ["cancelled"]);
 }
+
+#[test]
+fn a_turn_ends_when_its_client_leaves_though_nothing_is_being_sent() {
+    for stream in [true, false] {
+        let project = with_skills();
+        project.model.queue([calls("hold", json!({}))]);
+        let served = project.serve();
+        let body = json!({"message": "hold on", "stream": stream}).to_string();
+        let connection = served.admin.begin("POST", "/api/chat", body.as_bytes()).unwrap();
+        super::wait_for_start(&project, "go");
+        drop(connection);
+        eventually("it is cancelled", || served.admin.column("/api/executions", "/status") == ["cancelled"]);
+    }
+}

@@ -235,3 +235,37 @@ fn sigterm_drains_and_then_cancels() {
         assert_eq!((&reply["status"], served.exit_code()), (&json!(status), Some(0)));
     }
 }
+
+#[test]
+fn several_slow_scripts_leave_a_worker_for_another() {
+    let project = Project::new();
+    project.configure("[workers]\nmax = 8");
+    let slow = "import os, time\ndef run():\n    open(f'started/{os.getpid()}', 'w')\n    time.sleep(600)";
+    project.write("workspace/started/none", "");
+    for name in ["a", "b"] {
+        project.python(name, "side_effect: write\ntimeout: 600", slow);
+    }
+    project.python("quick", "", "def run(): return 1");
+    let served = project.serve();
+    for name in ["a", "b"].repeat(6) {
+        served.admin.call(name, json!({"async": true})).expect(202);
+    }
+    eventually("they hold their workers", || project.path("workspace/started").read_dir().unwrap().count() > 7);
+    assert_eq!(served.admin.data("quick"), 1);
+}
+
+#[test]
+fn a_restored_backup_runs_no_waiting_call_again() {
+    let project = with_skills();
+    let served = project.serve();
+    served.admin.call("hold", json!({"async": true})).expect(202);
+    wait_for_start(&project, "go");
+    let waiting = served.admin.call("hold", json!({"async": true, "params": {"name": "later"}})).expect(202);
+    assert_eq!(project.command(&["backup", "copy.db"]).code, 0);
+    drop(served);
+    ["-wal", "-shm"]
+        .iter()
+        .for_each(|end| drop(std::fs::remove_file(project.path(&format!(".skilldeck/skilldeck.db{end}")))));
+    std::fs::rename(project.path("copy.db"), project.path(".skilldeck/skilldeck.db")).unwrap();
+    assert_eq!(project.serve().admin.outcome(&waiting)["status"], "interrupted");
+}

@@ -88,3 +88,60 @@ fn a_canary_takes_its_share_keeps_to_a_conversation_and_has_its_own_statistics()
         "another side effect"
     );
 }
+
+/// Version 1 of `s` says "good", and version 2, which serves, says "bad".
+fn with_a_bad_release() -> (Project, Served) {
+    let project = Project::new();
+    project.python("s", "", "def run(): return 'good'");
+    let served = project.serve();
+    served.admin.send("PUT", "/api/skills/s/files/run.py?publish=true", "def run(): return 'bad'").expect(200);
+    (project, served)
+}
+
+#[test]
+fn rollback_and_revoke_see_through_a_change_of_status() {
+    let (project, served) = with_a_bad_release();
+    assert_eq!(project.command(&["disable", "s"]).code, 0);
+    assert_has!(project.command(&["revoke", "s", "2"]).stderr, "is serving, as version 3");
+    assert_eq!(served.admin.post("/api/skills/s/rollback", json!({})).expect(200)["version"], 1);
+    served.admin.post("/api/skills/s/versions/2/revoke", json!({})).expect(200);
+    assert_eq!(served.admin.column("/api/skills/s/versions", "/status"), ["revoked", "revoked", "approved"]);
+}
+
+#[test]
+fn the_off_switch_works_while_the_folder_is_broken() {
+    let (project, served) = with_a_bad_release();
+    project.write("skills/s/run.py", "def run(:");
+    served.admin.send("PUT", "/api/skills/s/status", json!({"status": "disabled"})).expect(200);
+    assert_has!(served.admin.call("s", json!({})).fault(), "409 disabled");
+    assert_has!(project.failure("s", json!({})), "disabled");
+}
+
+#[test]
+fn a_canary_ends_with_its_draft_and_with_an_edit_to_the_folder() {
+    let (project, served) = with_a_bad_release();
+    let admin = &served.admin;
+    let start = |version: u32| {
+        admin
+            .send("PUT", "/api/skills/s/canary", json!({"version": version, "percent": 100, "approve": true}))
+            .expect(200)
+    };
+    admin.send("PUT", "/api/skills/s/files/run.py", "def run(): return 'draft'").expect(200);
+    start(3);
+    assert_eq!(admin.data("s"), "draft");
+    project.command(&["deny", "s@3"]);
+    assert_eq!(admin.data("s"), "bad");
+    start(1);
+    project.write("skills/s/run.py", "def run(): return 'fixed'");
+    eventually("the fix serves", || admin.data("s") == "fixed");
+}
+
+#[test]
+fn an_etag_does_not_publish_another_authors_draft() {
+    let (_project, served) = with_a_bad_release();
+    let editor = served.key("editor", json!({"scope": "edit"}));
+    editor.send("PUT", "/api/skills/s/files/run.py", "def run(): return 'unread'").expect(200);
+    let admin = served.admin.with(&served.admin.get("/api/skills/s").if_match());
+    assert_has!(admin.send("PATCH", "/api/skills/s?publish=true", json!({"owner": "x"})).fault(), "409", "key:editor");
+    assert_eq!(served.admin.with("If-Match: old").send("DELETE", "/api/skills/s", "").status, 412);
+}

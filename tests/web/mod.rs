@@ -104,8 +104,7 @@ fn every_text_has_its_chinese_and_no_chinese_is_left_over() {
         .flat_map(|path| within(&path).chain([path]))
         .filter(|path| path.extension() == Some("mjs".as_ref()));
     let literal = |source: &str| {
-        let quote = source.trim_start().chars().next().filter(|first| "\"'".contains(*first))?;
-        Some(source.trim_start()[1..].split(quote).next()?.to_owned())
+        Some(source.trim_start().strip_prefix('"')?.split('"').next()?.to_owned())
     };
     let mut used = BTreeSet::new();
     for source in modules.map(|path| std::fs::read_to_string(path).unwrap()) {

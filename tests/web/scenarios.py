@@ -100,7 +100,7 @@ def life_of_a_skill():
         expect(region(page, "Input and result")).to_contain_text('"line": "late"')
 
         follow(page, "Skills")
-        press(page.get_by_role("group", name="order"), "Delete")
+        press(page.get_by_role("group", name="order", exact=True), "Delete")
         follow(page.get_by_role("dialog"), "chase")
         press(page, "Delete")
         in_dialog(page, "Delete")
@@ -122,10 +122,10 @@ def editing_loses_nothing():
         page.once("dialog", lambda dialog: dialog.dismiss())
         follow(page, "Executions")
         expect(page).to_have_url(re.compile("form/edit$"))
-        fill(page, "run.py", "def run(town): return town")
+        page.get_by_role("textbox", name="run.py").fill("def run(town): return town")
         press(page, "Check the signature")
         expect(page.get_by_text("Fix this before publishing")).to_be_visible()
-        fill(page, "run.py", "def run(**given): return given")
+        page.get_by_role("textbox", name="run.py").fill("def run(**given): return given")
 
         api("PATCH", "skills/form", {"owner": "platform", "publish": True})
         press(page, "Review and save")

@@ -125,6 +125,14 @@ impl Actor {
                     format!("{} has a draft of `{name}` open; read it, and send its ETag as If-Match", head.author);
                 return Err(CallError::new(ErrorCode::PreconditionRequired, message).at("If-Match").into());
             }
+            // Clients echo an ETag without reading the files behind it.
+            _ if edit.publish && history.draft.is_some() && head.author != self.key.caller() => {
+                let message = format!(
+                    "this would publish {}'s draft of `{name}` too; save it without `publish`, read the diff, and publish it by number",
+                    head.author
+                );
+                return Err(CallError::new(ErrorCode::Conflict, message).at("publish").into());
+            }
             _ if history.serving.as_ref().is_some_and(|serving| serving.skill.run == Run::Native) => {
                 return Err(conflict(format!("`{name}` is built into the program, and cannot be edited")));
             }
@@ -135,15 +143,16 @@ impl Actor {
         self.save(Some(history), bundle, publish).await
     }
 
-    /// Its version stays in the history. Below admin, a key discards only its own.
+    /// Its version stays in the history. Below admin, a key discards only its own, and none that has been approved.
     pub async fn discard_draft(&self, name: &str) -> Result<(), Error> {
         let _alone = self.begin_edit().await?;
         let history = self.history(name).await?;
-        if history.find(&"draft".into())?.author != self.key.caller() {
+        let draft = history.find(&"draft".into())?;
+        if draft.author != self.key.caller() || draft.status == VersionStatus::Approved {
             self.key.require(KeyScope::Admin)?;
         }
         self.store().discard_draft(history.name.clone(), self.deed("discard").on(&history.name, None)).await?;
-        Ok(())
+        self.take_effect().await
     }
 
     /// One edit at a time, each on the folders as they are now.

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::editing::stale;
 use super::skills::History;
@@ -10,9 +11,9 @@ use crate::app::Error;
 use crate::config::Paths;
 use crate::protocol::text::quoted_list;
 use crate::protocol::{
-    CallError, CallRequest, Canary, ErrorCode, KeyScope, SkillStatus, VersionInfo, VersionRef, VersionStatus,
+    Bundle, CallError, CallRequest, Canary, ErrorCode, KeyScope, SkillStatus, VersionInfo, VersionRef, VersionStatus,
 };
-use crate::skill::Diff;
+use crate::skill::{Diff, edit};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -105,8 +106,7 @@ impl Actor {
         }
         let info = match wanted {
             Some(wanted) => history.find(wanted)?,
-            None => approved_before(&history, history.serving_number())
-                .ok_or_else(|| conflict(format!("`{name}` has no earlier version")))?,
+            None => self.release_before(&history).await?,
         };
         if info.status.is_draft() {
             return Err(conflict(format!(
@@ -118,18 +118,22 @@ impl Actor {
         self.serving(&history).await
     }
 
-    /// No pin, canary, queued call or rollback reaches it again.
+    /// No pin, canary, queued call or rollback reaches it again, nor a version that differs from it only in status.
     pub async fn revoke(&self, name: &str, number: u32) -> Result<VersionInfo, Error> {
         self.key.require(KeyScope::Admin)?;
         let _alone = self.begin_edit().await?;
         let history = self.history(name).await?;
         let info = history.numbered(number)?.clone();
-        if history.serving_number() == Some(number) {
+        let copies = self.copies_of(&history, number).await?;
+        if let Some(serving) = history.serving_number().filter(|serving| copies.contains(serving)) {
+            let what = if serving == number { String::new() } else { format!(", as version {serving}") };
             return Err(conflict(format!(
-                "version {number} of `{name}` is serving; roll back or disable the skill first"
+                "version {number} of `{name}` is serving{what}; roll back or publish a fix first"
             )));
         }
-        self.store().revoke(history.name.clone(), number, self.deed("revoke").on(&history.name, number)).await?;
+        for copy in copies {
+            self.store().revoke(history.name.clone(), copy, self.deed("revoke").on(&history.name, copy)).await?;
+        }
         self.take_effect().await.map(|()| VersionInfo { status: VersionStatus::Revoked, ..info })
     }
 
@@ -148,7 +152,9 @@ impl Actor {
                 }
                 _ if version == serving.number => Some("is the serving one"),
                 VersionStatus::Revoked => Some("has been revoked"),
-                status if status.is_draft() && !approve => Some("is a draft; `approve` approves it for this"),
+                status if status.is_draft() && !approve => {
+                    Some("is a draft; `--approve`, or `\"approve\": true`, approves it for this")
+                }
                 _ => (!self.load(&history, info).await?.skill.can_stand_in_for(&serving.skill))
                     .then_some("has other parameters, or another side effect, than the serving one"),
             };
@@ -177,7 +183,13 @@ impl Actor {
             SkillStatus::Disabled => ("disable", &[("enabled", Some("false"))]),
             _ => return Err(invalid("status", "`status` must be `active`, `deprecated` or `disabled`")),
         };
-        self.runtime.set_keys(name, keys).await?;
+        // The off switch works even while a broken edit leaves the last good version serving.
+        match &version.path {
+            Some(path) if status == SkillStatus::Disabled && edit::set_keys(path, keys).is_ok() => {
+                drop(self.runtime.refresh().await?)
+            }
+            _ => self.runtime.set_keys(name, keys).await?,
+        }
         let now = self.runtime.skill(name)?.number;
         self.store().note(self.deed(action).on(&history.name, now)).await?;
         self.take_effect().await?;
@@ -185,12 +197,16 @@ impl Actor {
     }
 
     /// Its versions and records stay, and a rollback brings it back.
-    pub async fn delete(&self, name: &str) -> Result<(), Error> {
+    pub async fn delete(&self, name: &str, seen: Option<&str>) -> Result<(), Error> {
         self.key.require(KeyScope::Admin)?;
         let _alone = self.begin_edit().await?;
         let (history, catalog) = (self.history(name).await?, self.runtime.catalog());
         let name = &history.name;
-        let mut deed = self.deed("delete").on(name, history.latest()?.number);
+        let latest = history.latest()?;
+        if seen.is_some_and(|seen| seen != latest.digest) {
+            return Err(stale(name, latest.number));
+        }
+        let mut deed = self.deed("delete").on(name, latest.number);
         if let Some(serving) = &history.serving {
             let schedules = self.store().schedules().await?;
             let calling =
@@ -225,6 +241,40 @@ impl Actor {
         let deed = self.deed(action).on(name, number).about(replacing.unwrap_or_default());
         self.runtime.0.registry.publish(name, number, history.serving.as_deref(), deed).await?;
         self.take_effect().await
+    }
+
+    /// Disabling or deprecating a skill makes a version too. These are the versions that differ from `number` at most
+    /// in that, the newest first.
+    async fn copies_of(&self, history: &History, number: u32) -> Result<Vec<u32>, Error> {
+        let without_status = async |number| {
+            let mut bundle = self.store().bundle(&history.name, number).await?;
+            let remove = |text: String, key| edit::with_value(&text, key, &Value::Null).unwrap_or(text);
+            let text = ["enabled", "deprecated"].into_iter().fold(bundle.document().to_owned(), remove);
+            bundle.set(Bundle::DOCUMENT, Some(text.into_bytes()));
+            Ok::<_, Error>(bundle.digest(None))
+        };
+        let (wanted, mut copies) = (without_status(number).await?, Vec::new());
+        for info in &history.versions {
+            if without_status(info.number).await? == wanted {
+                copies.push(info.number);
+            }
+        }
+        Ok(copies)
+    }
+
+    /// The one before the serving code, as it was when it was enabled. Of a deleted skill, the last.
+    async fn release_before<'a>(&self, history: &'a History) -> Result<&'a VersionInfo, Error> {
+        let none = || conflict(format!("`{}` has no earlier version", history.name));
+        let Some(serving) = history.serving_number() else { return approved_before(history, None).ok_or_else(none) };
+        let first_copy = self.copies_of(history, serving).await?.pop();
+        let before = approved_before(history, first_copy).ok_or_else(none)?;
+        for copy in self.copies_of(history, before.number).await? {
+            let info = history.numbered(copy)?;
+            if info.status == VersionStatus::Approved && self.load(history, info).await?.skill.enabled {
+                return Ok(info);
+            }
+        }
+        Ok(before)
     }
 
     async fn serving(&self, history: &History) -> Result<SkillDetail, Error> {

@@ -94,7 +94,7 @@ impl Api {
         key: Header<Option<String>>,
         Body(call): Body<Execute>,
     ) -> Handled<Called> {
-        let call = Execute { request_id: call.request_id.or(key.0), ..call };
+        let call = Execute { request_id: one_id(call.request_id, key.0)?, ..call };
         run(&auth, call, traceparent.0).await
     }
 
@@ -112,7 +112,7 @@ impl Api {
         Body(params): Body<Parameters>,
     ) -> Handled<Called> {
         let Invoke { version, request_id, mode, is_async, agent, conversation, user } = terms;
-        let (version, request_id) = (version.map(VersionName::Text), request_id.or(key.0));
+        let (version, request_id) = (version.map(VersionName::Text), one_id(request_id, key.0)?);
         let call = Execute {
             skill_id: name.0,
             params: Some(params.0),
@@ -146,7 +146,11 @@ impl Api {
                 Fault::new(ErrorCode::InvalidRequest, format!("`wait` is at most {MAX_WAIT_SECONDS}")).at("wait")
             );
         }
-        Ok(Reply(auth.execution(&id, Duration::from_secs(query.wait.unwrap_or_default())).await?))
+        let waiting = auth.execution(&id, Duration::from_secs(query.wait.unwrap_or_default()));
+        Ok(Reply(match auth.state.stop.run_until_cancelled(waiting).await {
+            Some(record) => record?,
+            None => auth.execution(&id, Duration::ZERO).await?,
+        }))
     }
 
     /// Cancel a call
@@ -171,6 +175,15 @@ impl Api {
     #[oai(path = "/executions/:id/deny", method = "post", operation_id = "deny")]
     async fn deny(&self, auth: Auth, id: Path<String>) -> Handled<Reply<Traced>> {
         Ok(Reply(auth.deny(&id).await?))
+    }
+}
+
+fn one_id(field: Option<String>, header: Option<String>) -> Handled<Option<String>> {
+    match (field, header) {
+        (Some(field), Some(header)) if field != header => {
+            Err(Fault::new(ErrorCode::InvalidRequest, "`request_id` and Idempotency-Key differ").at("request_id"))
+        }
+        (field, header) => Ok(field.or(header)),
     }
 }
 

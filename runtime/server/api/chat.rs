@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, StreamExt};
 use poem::web::sse::{self, SSE};
-use poem::{IntoResponse, Response};
+use poem::{IntoResponse, Request, Response};
 use poem_openapi::OpenApi;
 use poem_openapi::param::{Header, Path};
 use schemars::JsonSchema;
@@ -99,6 +99,7 @@ impl Api {
         auth: Auth,
         traceparent: Header<Option<String>>,
         Body(asked): Body<ChatRequest>,
+        request: &Request,
     ) -> Handled<Answer> {
         let (mut chat, talking) = open(&auth, &asked).await?;
         let (origin, cancel) = (
@@ -108,9 +109,18 @@ impl Api {
         let context =
             auth.context(CallOptions { mode: asked.mode.unwrap_or_default(), origin, cancel: cancel.clone() })?;
         let (sender, mut receiver) = mpsc::unbounded_channel();
+        let client_gone = auth.state.connections.of(request);
         // In a task of its own, a turn whose client has gone still ends in order and is stored.
         auth.state.turns.spawn(async move {
-            let turn = chat.ask(&asked.message, &context, |event| drop(sender.send(event.into()))).await;
+            let cancel_once_gone = async {
+                client_gone.cancelled().await;
+                context.cancel.cancel();
+                std::future::pending().await
+            };
+            let turn = tokio::select! {
+                turn = chat.ask(&asked.message, &context, |event| drop(sender.send(event.into()))) => turn,
+                never = cancel_once_gone => never,
+            };
             drop(talking);
             let _ = sender.send(turn.map_or_else(
                 |error| ChatEvent::Error { error: Fault::from(error).0 },

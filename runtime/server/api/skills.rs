@@ -114,8 +114,13 @@ impl Api {
     ///
     /// Scope `admin`. It is refused while workflows or schedules use the skill. Its versions and records stay.
     #[oai(path = "/skills/:name", method = "delete", operation_id = "delete_skill")]
-    async fn delete(&self, auth: Auth, name: Path<String>) -> Handled<Gone> {
-        Ok(auth.delete(&name).await.map(|()| Gone)?)
+    async fn delete(
+        &self,
+        auth: Auth,
+        name: Path<String>,
+        #[oai(name = "If-Match")] if_match: Header<Option<String>>,
+    ) -> Handled<Gone> {
+        Ok(auth.delete(&name, digest_in(&if_match)).await.map(|()| Gone)?)
     }
 
     /// Read one of its files

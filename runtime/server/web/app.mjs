@@ -23,7 +23,11 @@ import { Empty, Failure, Message, loaded } from "./parts/states.mjs";
 const SECTIONS = {
   skills: { label: t("Skills"), all: () => import("./skills/list.mjs"), one: () => import("./skills/page.mjs") },
   new: { scope: "edit", all: () => import("./editor/new.mjs") },
-  executions: { label: t("Executions"), all: () => import("./views/executions.mjs"), one: () => import("./views/execution.mjs") },
+  executions: {
+    label: t("Executions"),
+    all: () => import("./views/executions.mjs"),
+    one: () => import("./views/execution.mjs"),
+  },
   dashboard: { label: t("Dashboard"), scope: "edit", all: () => import("./views/dashboard.mjs") },
   chat: { label: t("Playground"), all: () => import("./views/chat.mjs") },
   evals: { label: t("Evals"), scope: "edit", all: () => import("./views/evals.mjs") },
@@ -45,7 +49,9 @@ function Page({ module, route }) {
     scrollTo(0, 0);
     document.querySelector("main")?.focus({ preventScroll: true });
   }, []);
-  return crash ? html`<${Failure} error=${crash} />` : loaded(view, ({ default: Shown }) => html`<${Shown} ...${route} />`);
+  return crash
+    ? html`<${Failure} error=${crash} />`
+    : loaded(view, ({ default: Shown }) => html`<${Shown} ...${route} />`);
 }
 
 function Console() {
@@ -54,23 +60,36 @@ function Console() {
   const section = Object.hasOwn(SECTIONS, name) ? SECTIONS[name] : undefined;
   const isOpen = (/** @type {{scope?: Api.KeyScope}} */ { scope }) => may(scope ?? "execute");
   /** @type {Resource<Api.ExecutionPage | null>} */
-  const waiting = useResource(async () => (may("admin") ? get("executions", { status: "awaiting_approval" }) : null), [name], 10);
+  const waiting = useResource(
+    async () => (may("admin") ? get("executions", { status: "awaiting_approval" }) : null),
+    [name],
+    10,
+  );
   const count = waiting.data?.items.length;
   return html`<div class=${route.query.wall ? "frame wall" : "frame"}>
     <button class="skip" onClick=${() => document.querySelector("main")?.focus()}>${t("Skip to the content")}</button>
     <div class="side">
       ${brand}
-      <nav aria-label=${t("Sections")}>${Object.entries(SECTIONS).map(([key, own]) => own.label && isOpen(own) && html`
+      <nav aria-label=${t("Sections")}>${Object.entries(SECTIONS).map(
+        ([key, own]) =>
+          own.label &&
+          isOpen(own) &&
+          html`
         <a href=${href([key])} aria-current=${key === name ? "page" : undefined}>
           ${own.label}${key === "approvals" && !!count && html` <span class="badge warn">${count}</span>`}
-        </a>`)}
+        </a>`,
+      )}
         <a href="docs">${t("API docs")} ↗</a>
       </nav>
       <footer>${preferences}<button class="quiet" title=${session.key?.name} onClick=${session.signOut}>${t("Sign out")}</button></footer>
     </div>
-    <main tabindex="-1">${!section ? html`<${Empty} title=${t("There is no such page")} />`
-      : !isOpen(section) ? html`<${Empty} title=${t("Your key does not open this page")}>${t("An admin can give you one that does.")}<//>`
-      : html`<${Page} key=${section.one ? `${name}/${item}` : name} module=${(item && section.one) || section.all} route=${route} />`}
+    <main tabindex="-1">${
+      !section
+        ? html`<${Empty} title=${t("There is no such page")} />`
+        : !isOpen(section)
+          ? html`<${Empty} title=${t("Your key does not open this page")}>${t("An admin can give you one that does.")}<//>`
+          : html`<${Page} key=${section.one ? `${name}/${item}` : name} module=${(item && section.one) || section.all} route=${route} />`
+    }
     </main>
   </div>`;
 }

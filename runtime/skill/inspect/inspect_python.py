@@ -49,7 +49,9 @@ def local_imports(tree: ast.Module, file: str, roots: list[str]) -> Iterator[str
         else:
             continue
         prefixes = (parts[:length] for parts in modules for length in range(1, len(parts) + 1))
-        inside = [root for root in where if any(os.path.join(root, "").startswith(os.path.join(top, "")) for top in roots)]
+        inside = [
+            root for root in where if any(os.path.join(root, "").startswith(os.path.join(top, "")) for top in roots)
+        ]
         yield from filter(None, (find_module(prefix, inside) for prefix in prefixes))
 
 

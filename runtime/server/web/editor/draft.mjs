@@ -11,8 +11,24 @@ import { merged, same } from "../lib/json.mjs";
  * Keys that have several spellings are taken as the server has understood them.
  * @type {(skill: Api.SkillDetail) => Base}
  */
-export const baseOf = ({ name, version, digest, header, body = "", files = [], description, title, parameters, examples, tags }) => ({
-  name, version, digest, body, files,
+export const baseOf = ({
+  name,
+  version,
+  digest,
+  header,
+  body = "",
+  files = [],
+  description,
+  title,
+  parameters,
+  examples,
+  tags,
+}) => ({
+  name,
+  version,
+  digest,
+  body,
+  files,
   header: merged(header, { description, title: title ?? undefined, parameters, examples, tags }),
 });
 
@@ -27,16 +43,23 @@ export function useDraft(first, firstFiles = {}) {
   const original = (/** @type {string} */ key) => (key === "body" ? base.body : base.header[key]);
   const get = (/** @type {string} */ key) => (key in changes ? (changes[key] ?? undefined) : original(key));
   /** @type {(key: string, value: Json) => void} */
-  const set = (key, value) => setChanges((old) => merged(old, { [key]: same(value, original(key)) ? undefined : (value ?? null) }));
+  const set = (key, value) =>
+    setChanges((old) => merged(old, { [key]: same(value, original(key)) ? undefined : (value ?? null) }));
   const whole = base.digest ? changes : { ...base.header, body: base.body, ...changes };
   return {
-    base, files, get, setBase,
+    base,
+    files,
+    get,
+    setBase,
     isChanged: Object.keys(changes).length > 0 || !same(files, firstFiles),
     /** The body of the request that saves it. */
     edit: /** @type {Fields} */ ({ ...whole, files }),
     /** `null` deletes the file, and `undefined` leaves it as it was. @type {(path: string, text: string | null | undefined) => void} */
     setFile: (path, text) => setFiles((old) => merged(old, { [path]: text })),
     /** @type {(key: string) => Bound} */
-    bind: (key) => ({ value: get(key), onValue: (value) => set(key, value === "" && key !== "body" ? undefined : value) }),
+    bind: (key) => ({
+      value: get(key),
+      onValue: (value) => set(key, value === "" && key !== "body" ? undefined : value),
+    }),
   };
 }

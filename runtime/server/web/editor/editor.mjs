@@ -28,8 +28,11 @@ export const Editor = ({ head }) => html`<${EditorForm} kind=${head.kind} base=$
 
 /** @type {(part: Part) => View} */
 const Basics = ({ draft: { base, bind } }) => html`<${Card} title=${t("Basics")}><div class="fields">
-  ${!base.name && html`<${Field} label=${t("Name")} hint=${t("Letters, digits, _ and -. It cannot be changed later.")}>
-    <${Input} required pattern=${NAME_PATTERN} ...${bind("name")} /><//>`}
+  ${
+    !base.name &&
+    html`<${Field} label=${t("Name")} hint=${t("Letters, digits, _ and -. It cannot be changed later.")}>
+    <${Input} required pattern=${NAME_PATTERN} ...${bind("name")} /><//>`
+  }
   <${Field} label=${t("Title")} hint=${t("For people, in any language.")}><${Input} ...${bind("title")} /><//>
   <${Field} label=${t("Side effect")} hint=${t("A skill that writes needs an allow-list, and a dangerous one an approval.")}>
     <${Select} none=${t("As usual for its kind")} options=${worded(SIDE_EFFECTS)} ...${bind("side_effect")} /><//>
@@ -41,7 +44,9 @@ const Basics = ({ draft: { base, bind } }) => html`<${Card} title=${t("Basics")}
 </div><//>`;
 
 /** @type {(part: Part) => View} */
-const Limits = ({ draft: { bind } }) => html`<details class="card"><summary>${t("Limits, secrets and test mode")}</summary><div class="fields">
+const Limits = ({
+  draft: { bind },
+}) => html`<details class="card"><summary>${t("Limits, secrets and test mode")}</summary><div class="fields">
   <${Field} label=${t("Time limit in seconds")}><${NumberInput} placeholder="30" ...${bind("timeout")} /><//>
   <${Field} label=${t("Retries")} hint=${t("Only if running it twice is safe.")}><${NumberInput} placeholder="0" ...${bind("retries")} /><//>
   <${Field} label=${t("Calls a minute")}><${NumberInput} ...${bind("rate_limit")} /><//>
@@ -59,7 +64,8 @@ export function EditorForm({ kind, base, files }) {
   const OwnForm = FORMS[kind];
   const save = async () => {
     const saved = await review(draft);
-    if (saved) go(saved.draft ? ["skills", saved.name, "try"] : ["skills", saved.name], { version: saved.draft && "draft" });
+    if (saved)
+      go(saved.draft ? ["skills", saved.name, "try"] : ["skills", saved.name], { version: saved.draft && "draft" });
   };
   /** A field that keeps the form from being sent must be in view. @type {(event: Event) => void} */
   const reveal = ({ target }) => /** @type {Element} */ (target).closest("details")?.setAttribute("open", "");
@@ -68,8 +74,11 @@ export function EditorForm({ kind, base, files }) {
     <${Basics} draft=${draft} />
     ${kind !== "instructions" && html`<${Parameters} ...${draft.bind("parameters")} />`}
     ${OwnForm && html`<${OwnForm} draft=${draft} />`}
-    ${kind === "instructions" && html`<${Card} title=${t("Instructions")}>
-      <${Input} aria-label=${t("Instructions")} required rows=${14} ...${draft.bind("body")} /><//>`}
+    ${
+      kind === "instructions" &&
+      html`<${Card} title=${t("Instructions")}>
+      <${Input} aria-label=${t("Instructions")} required rows=${14} ...${draft.bind("body")} /><//>`
+    }
     <${Files} draft=${draft} isScript=${kind === "script"} />
     <${Examples} ...${draft.bind("examples")} schema=${draft.get("parameters") ?? {}} />
     <${Limits} draft=${draft} />

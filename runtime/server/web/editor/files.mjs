@@ -25,7 +25,9 @@ function FileText({ draft: { base, files, setFile }, file }) {
       const own = text?.includes("\r\n") ? typed.replaceAll("\n", "\r\n") : typed;
       setFile(file, own === text ? undefined : own);
     };
-    return isBinary ? html`<${Empty} title=${t("This file is not text")} />` : html`<${Input} class="code" aria-label=${file} rows=${16} wrap="off"
+    return isBinary
+      ? html`<${Empty} title=${t("This file is not text")} />`
+      : html`<${Input} class="code" aria-label=${file} rows=${16} wrap="off"
       spellcheck=${false} value=${(files[file] ?? text)?.replaceAll("\r\n", "\n")} onValue=${change} />`;
   });
 }
@@ -33,7 +35,9 @@ function FileText({ draft: { base, files, setFile }, file }) {
 /** @param {import("./editor.mjs").Part & {isScript: boolean}} props */
 export function Files({ draft, isScript }) {
   const { base, files, edit, setFile } = draft;
-  const paths = [...new Set([...base.files, ...Object.keys(files), ...(base.name ? [DOCUMENT] : [])])].filter((file) => files[file] !== null);
+  const paths = [...new Set([...base.files, ...Object.keys(files), ...(base.name ? [DOCUMENT] : [])])].filter(
+    (file) => files[file] !== null,
+  );
   const [wanted, setWanted] = useState(paths.find((file) => isScript && file.startsWith("run.")));
   const [added, setAdded] = useState("");
   const [validation, setValidation] = useState(/** @type {Api.Validation | undefined} */ (undefined));
@@ -48,8 +52,11 @@ export function Files({ draft, isScript }) {
     setValidation(await post(path`skills/${name}/validate`, base.name ? edit : { ...edit, name }));
   };
   return html`<details class="card" open=${isScript}><summary>${t("Files")}</summary><div class="stack">
-    ${file && html`<${Choice} label=${t("Files")} options=${paths.map((own) => [own, own])} value=${file} onValue=${setWanted} />
-      <${FileText} key=${file} draft=${draft} file=${file} />`}
+    ${
+      file &&
+      html`<${Choice} label=${t("Files")} options=${paths.map((own) => [own, own])} value=${file} onValue=${setWanted} />
+      <${FileText} key=${file} draft=${draft} file=${file} />`
+    }
     ${file === DOCUMENT && html`<small>${t("A field that you change in the form takes the place of its key here.")}</small>`}
     <div class="row">
       ${isScript && html`<${Button} onPress=${check}>${t("Check the signature")}<//>`}

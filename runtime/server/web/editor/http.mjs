@@ -13,7 +13,9 @@ export function HttpForm({ draft }) {
   const http = { value: typeof value === "string" ? { url: value } : value, onValue };
   const [body, method] = [inner(http, "body"), inner(http, "method")];
   const secrets = [draft.get("secrets") ?? []].flat().map((name) => `secrets.${name.replace("?", "")}`);
-  const suggestions = [...Object.keys(draft.get("parameters")?.properties ?? {}), ...secrets].map((name) => `{{ ${name} }}`);
+  const suggestions = [...Object.keys(draft.get("parameters")?.properties ?? {}), ...secrets].map(
+    (name) => `{{ ${name} }}`,
+  );
   const verb = method.value?.toUpperCase() ?? (body.value === undefined ? "GET" : "POST");
   return html`<${Card} title=${t("Request")}><div class="fields">
     <div class="request wide">
@@ -23,9 +25,12 @@ export function HttpForm({ draft }) {
     </div>
     <${Pairs} label=${t("Query")} adding=${t("Add to the query")} isText suggestions=${suggestions} ...${inner(http, "query")} />
     <${Pairs} label=${t("Headers")} adding=${t("Add a header")} isText suggestions=${suggestions} ...${inner(http, "headers")} />
-    ${(body.value !== undefined || !["GET", "HEAD"].includes(verb)) && (isObject(body.value ?? {})
-      ? html`<${Pairs} label=${t("Body")} adding=${t("Add to the body")} suggestions=${suggestions} ...${body} />`
-      : html`<${Field} wide label=${t("Body")}><${ValueInput} rows=${6} isText=${typeof body.value === "string"} suggestions=${[]} ...${body} /><//>`)}
+    ${
+      (body.value !== undefined || !["GET", "HEAD"].includes(verb)) &&
+      (isObject(body.value ?? {})
+        ? html`<${Pairs} label=${t("Body")} adding=${t("Add to the body")} suggestions=${suggestions} ...${body} />`
+        : html`<${Field} wide label=${t("Body")}><${ValueInput} rows=${6} isText=${typeof body.value === "string"} suggestions=${[]} ...${body} /><//>`)
+    }
     <${Field} label=${t("Result")} hint=${t("Left empty, it is the whole reply.")}>
       <${ValueInput} placeholder="{{ reply.data }}" suggestions=${[]} ...${inner(http, "result")} /><//>
     <${Field} label=${t("Test address")} hint=${t("Where a skill that writes goes in test mode.")}><${Input} class="code" ...${inner(http, "test_url")} /><//>

@@ -16,8 +16,9 @@ const IN_TABLE = new Set(["type", "title", "description", "default", "enum", "ui
 /** @type {(text: string) => Schema} */
 function readSchema(text) {
   const schema = parse(text);
-  const isUsable = schema?.type === "object" && isObject(schema.properties ?? {}) && Array.isArray(schema.required ?? []);
-  if (!isUsable) throw new Error(t('A schema has "type": "object", and a map of "properties".'));
+  const isUsable =
+    schema?.type === "object" && isObject(schema.properties ?? {}) && Array.isArray(schema.required ?? []);
+  if (!isUsable) throw new Error(t("A schema has the type object, and a map of properties."));
   return schema;
 }
 
@@ -31,10 +32,16 @@ export function Parameters({ value, onValue }) {
     if (unfinished) unfinished.reportValidity();
     setView(unfinished ? view : wanted);
   };
-  const views = html`<${Choice} label=${t("View")} options=${[["table", t("Table")], ["json", "JSON Schema"]]} value=${view} onValue=${show} />`;
+  const views = html`<${Choice} label=${t("View")} options=${[
+    ["table", t("Table")],
+    ["json", "JSON Schema"],
+  ]} value=${view} onValue=${show} />`;
   return html`<${Card} title=${t("Parameters")} beside=${views}><div class="parameters stack">
-    ${view === "table" ? html`<${Table} value=${value ?? { type: "object" }} onValue=${onValue} />`
-      : html`<${JsonInput} aria-label=${t("Parameters as JSON")} rows=${16} read=${readSchema} value=${value} onValue=${onValue} />`}
+    ${
+      view === "table"
+        ? html`<${Table} value=${value ?? { type: "object" }} onValue=${onValue} />`
+        : html`<${JsonInput} aria-label=${t("Parameters as JSON")} rows=${16} read=${readSchema} value=${value} onValue=${onValue} />`
+    }
   </div><//>`;
 }
 
@@ -51,11 +58,16 @@ function Table({ value: whole, onValue }) {
     },
   );
   return html`
-    ${rows.map(({ value: own }, at) => html`<div class="parameter" role="group" aria-label=${t("Parameter {number}", { number: at + 1 })}>
+    ${rows.map(
+      (
+        { value: own },
+        at,
+      ) => html`<div class="parameter" role="group" aria-label=${t("Parameter {number}", { number: at + 1 })}>
       <${Parameter} name=${nameInput(at, t("Name"))} remove=${removeButton(at)}
         required=${inner({ value: own, onValue: (changed) => setValue(at, changed) }, "required")}
         schema=${{ value: isObject(own.schema) ? own.schema : {}, onValue: (/** @type {Schema} */ schema) => setValue(at, { ...own, schema }) }} />
-    </div>`)}
+    </div>`,
+    )}
     <div><button type="button" onClick=${() => add({ schema: { type: "string" }, required: true })}>${t("Add a parameter")}</button></div>`;
 }
 
@@ -65,10 +77,21 @@ function Parameter({ name, remove, required, schema }) {
   const read = type === "string" ? String : parseOrText;
   const others = Object.keys(schema.value).filter((keyword) => !IN_TABLE.has(keyword));
   /** @type {Change<string>} */
-  const setType = (wanted) => schema.onValue(merged(wanted === "array" ? { items: { type: "string" } } : {},
-    { ...schema.value, type: wanted || undefined, ...(wanted !== "array" && { items: undefined }) }));
+  const setType = (wanted) =>
+    schema.onValue(
+      merged(wanted === "array" ? { items: { type: "string" } } : {}, {
+        ...schema.value,
+        type: wanted || undefined,
+        ...(wanted !== "array" && { items: undefined }),
+      }),
+    );
   const choices = inner(schema, "enum");
-  const widgets = [["textarea", t("Several lines")], ["password", t("Password")], ["date", t("Date")], ["radio", t("Buttons")]];
+  const widgets = [
+    ["textarea", t("Several lines")],
+    ["password", t("Password")],
+    ["date", t("Date")],
+    ["radio", t("Buttons")],
+  ];
   return html`<div class="line">
       ${name}
       <${Select} aria-label=${t("Type")} none=${t("Any type")} options=${worded(TYPES)} value=${type} onValue=${setType} />

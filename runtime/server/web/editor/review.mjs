@@ -17,10 +17,13 @@ import { baseOf } from "./draft.mjs";
 /** @typedef {{draft: import("./draft.mjs").Draft, close: (saved?: Api.SkillDetail) => void}} Props */
 
 /** @type {(draft: Props["draft"]) => Promise<Api.SkillDetail | undefined>} */
-export const review = (draft) => showDialog(t("Review and save"), (close) => html`<${Review} draft=${draft} close=${close} />`);
+export const review = (draft) =>
+  showDialog(t("Review and save"), (close) => html`<${Review} draft=${draft} close=${close} />`);
 
 /** @type {(props: {validation: Api.Validation}) => View} */
-export const Verdict = ({ validation: { valid, problems } }) => html`<div class=${`callout ${!valid ? "bad" : problems.length ? "warn" : "good"}`}>
+export const Verdict = ({
+  validation: { valid, problems },
+}) => html`<div class=${`callout ${!valid ? "bad" : problems.length ? "warn" : "good"}`}>
   <strong>${!valid ? t("Fix this before publishing") : problems.length ? t("It is valid, with remarks") : t("No problems found")}</strong>
   ${problems.length > 0 && html`<${Problems} of=${problems} />`}
 </div>`;
@@ -31,20 +34,32 @@ function Review({ draft, close }) {
   const name = base.name ?? edit.name;
   const [refusal, setRefusal] = useState(/** @type {Error | undefined} */ (undefined));
   /** @type {Resource<[Api.Validation, Api.SkillDetail | undefined]>} */
-  const examined = useResource(() => Promise.all([post(path`skills/${name}/validate`, edit), base.name && get(path`skills/${name}`)]), []);
+  const examined = useResource(
+    () => Promise.all([post(path`skills/${name}/validate`, edit), base.name && get(path`skills/${name}`)]),
+    [],
+  );
   /** @type {(publish: boolean) => Promise<void>} */
   const save = async (publish) => {
     try {
-      const options = { body: { ...edit, publish }, etag: base.digest };
-      close(await (base.name ? send("PATCH", path`skills/${name}`, options) : send("POST", "skills", options)));
-      notify(publish ? t("Published") : t("Saved as a draft"));
+      const options = { body: edit, etag: base.digest };
+      /** @type {Api.SkillDetail} */
+      const saved = await (base.name ? send("PATCH", path`skills/${name}`, options) : send("POST", "skills", options));
+      // What the review has shown is all that differs from this version.
+      const release = { replaces: examined.data?.[0].diff?.from };
+      notify(t("Saved as a draft"));
+      const publishing = publish ? post(path`skills/${name}/versions/${saved.version}/publish`, release) : undefined;
+      const published = await publishing?.catch((error) => notify(error.message, true));
+      if (published) notify(t("Published"));
+      close(published ?? saved);
     } catch (error) {
       if (error instanceof ApiError && error.code === "stale") await examined.reload();
       else setRefusal(/** @type {Error} */ (error));
     }
   };
   return loaded(examined, ([validation, latest]) =>
-    latest && latest.digest !== base.digest ? html`<${Conflict} draft=${draft} latest=${latest} close=${close} />` : html`<div class="stack">
+    latest && latest.digest !== base.digest
+      ? html`<${Conflict} draft=${draft} latest=${latest} close=${close} />`
+      : html`<div class="stack">
       <${Verdict} validation=${validation} />
       ${validation.diff && html`<${Effect} name=${name} edit=${edit} /><${Diff} diff=${validation.diff} />`}
       ${refusal && html`<${Failure} error=${refusal} />`}
@@ -53,13 +68,17 @@ function Review({ draft, close }) {
         ${validation.valid && may("admin") && html`<${Button} onPress=${() => save(true)}>${t("Save and publish")}<//>`}
         <button type="button" onClick=${() => close()}>${t("Keep editing")}</button>
       </div>
-    </div>`);
+    </div>`,
+  );
 }
 
 /** @param {Props & {latest: Api.SkillDetail}} props */
 function Conflict({ draft, latest, close }) {
   /** @type {Resource<Api.Diff>} */
-  const theirs = useResource(() => get(path`skills/${latest.name}/diff`, { from: draft.base.version, to: latest.version }), []);
+  const theirs = useResource(
+    () => get(path`skills/${latest.name}/diff`, { from: draft.base.version, to: latest.version }),
+    [],
+  );
   const author = latest.versions?.find((version) => version.number === latest.version)?.author ?? "";
   const goOn = () => {
     draft.setBase(baseOf(latest));

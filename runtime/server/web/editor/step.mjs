@@ -13,14 +13,23 @@ import { Pairs, ValueInput } from "./rows.mjs";
  */
 function Arguments({ given, skill, suggestions }) {
   const declared = propertiesOf(skill.parameters);
-  if (!declared.length) return html`<${Pairs} label=${t("Parameters")} adding=${t("Add a parameter")} suggestions=${suggestions} ...${given} />`;
+  if (!declared.length)
+    return html`<${Pairs} label=${t("Parameters")} adding=${t("Add a parameter")} suggestions=${suggestions} ...${given} />`;
   const others = Object.keys(given.value ?? {}).filter((name) => !declared.some((own) => own.name === name));
   const map = { value: given.value, onValue: (/** @type {Fields} */ own) => given.onValue(unlessEmpty(own)) };
-  return [...declared, ...others.map((name) => ({ name, required: false, schema: { description: t("The skill has no such parameter.") } }))]
-    .map(({ name, schema, required }) => html`<${Field} key=${name} label=${schema.title ?? name} hint=${schema.description}>
+  return [
+    ...declared,
+    ...others.map((name) => ({
+      name,
+      required: false,
+      schema: { description: t("The skill has no such parameter.") },
+    })),
+  ].map(
+    ({ name, schema, required }) => html`<${Field} key=${name} label=${schema.title ?? name} hint=${schema.description}>
       <${ValueInput} required=${required && schema.default === undefined} isText=${typeOf(schema) === "string"}
         suggestions=${[...suggestions, ...(schema.enum ?? []).map(String)]} ...${inner(map, name)} />
-    <//>`);
+    <//>`,
+  );
 }
 
 /**
@@ -30,10 +39,17 @@ function Arguments({ given, skill, suggestions }) {
  */
 export function Step({ step, number, names, taken, skill, suggestions, onRename, onRemove, onUp }) {
   const does = ["value", "return"].find((key) => key in step.value) ?? "skill";
-  const deeds = [["skill", t("Call a skill")], ["value", t("Name a value")], ["return", t("Finish with a result")]];
+  const deeds = [
+    ["skill", t("Call a skill")],
+    ["value", t("Name a value")],
+    ["return", t("Finish with a result")],
+  ];
   /** @type {Change<string>} */
   const setDoes = (wanted) => step.onValue(merged(step.value, { [does]: undefined, with: undefined, [wanted]: "" }));
-  const own = { value: step.value[does], onValue: (/** @type {Json} */ given) => step.onValue({ ...step.value, [does]: given === undefined ? "" : given }) };
+  const own = {
+    value: step.value[does],
+    onValue: (/** @type {Json} */ given) => step.onValue({ ...step.value, [does]: given === undefined ? "" : given }),
+  };
   /** @type {(id: string) => string} */
   const readId = (id) => {
     if (!/^[\p{L}_][\p{L}\p{N}_]*$/u.test(id)) throw new Error(t("Use letters, digits and _."));
@@ -49,11 +65,16 @@ export function Step({ step, number, names, taken, skill, suggestions, onRename,
     </div>
     <div class="fields">
       <${Field} label=${t("It does")}><${Select} options=${deeds} value=${does} onValue=${setDoes} /><//>
-      ${does === "skill"
-        ? html`<${Field} label=${t("Skill")}><${Suggesting} required class="code" suggestions=${names} ...${own} /><//>`
-        : html`<${Field} label=${t("Value")}><${ValueInput} required suggestions=${inScope} ...${own} /><//>`}
-      ${!isObject(given.value ?? {}) ? html`<${Field} label=${t("Parameters")}><${ValueInput} suggestions=${inScope} ...${given} /><//>`
-        : skill && html`<${Arguments} given=${given} skill=${skill} suggestions=${inScope} />`}
+      ${
+        does === "skill"
+          ? html`<${Field} label=${t("Skill")}><${Suggesting} required class="code" suggestions=${names} ...${own} /><//>`
+          : html`<${Field} label=${t("Value")}><${ValueInput} required suggestions=${inScope} ...${own} /><//>`
+      }
+      ${
+        !isObject(given.value ?? {})
+          ? html`<${Field} label=${t("Parameters")}><${ValueInput} suggestions=${inScope} ...${given} /><//>`
+          : skill && html`<${Arguments} given=${given} skill=${skill} suggestions=${inScope} />`
+      }
     </div>
     <details open=${["if", "for_each", "on_error"].some((key) => key in step.value) || undefined}><summary>${t("Name, condition, loop and errors")}</summary>
       <div class="fields">

@@ -26,12 +26,17 @@ export const path = (strings, ...values) => String.raw(strings, ...values.map(en
 /** @type {(method: string, route: string, options?: Options) => Promise<Response>} */
 export async function request(method, route, { body, query, etag, signal } = {}) {
   const headers = {
-    Authorization: `Bearer ${session.token}`,
+    "Authorization": `Bearer ${session.token}`,
     "Content-Type": "application/json",
     ...(etag && { "If-Match": `"${etag}"` }),
   };
-  const response = await fetch(`api/${route}${queryOf(query)}`, { method, headers, signal, body: JSON.stringify(body) }).catch(
-    (cause) => Promise.reject(signal?.aborted ? cause : new Error(t("The server does not answer. Is it running?"))),
+  const response = await fetch(`api/${route}${queryOf(query)}`, {
+    method,
+    headers,
+    signal,
+    body: JSON.stringify(body),
+  }).catch((cause) =>
+    Promise.reject(signal?.aborted ? cause : new Error(t("The server does not answer. Is it running?"))),
   );
   if (response.ok) return response;
   if (response.status === 401 && session.key) session.signOut();
@@ -40,7 +45,8 @@ export async function request(method, route, { body, query, etag, signal } = {})
 }
 
 /** @type {(method: string, route: string, options?: Options) => Promise<Json>} */
-export const send = async (method, route, options) => parse((await (await request(method, route, options)).text()) || "null");
+export const send = async (method, route, options) =>
+  parse((await (await request(method, route, options)).text()) || "null");
 
 /** @type {(route: string, query?: Query) => Promise<Json>} */
 export const get = (route, query) => send("GET", route, { query });
@@ -64,7 +70,9 @@ export const execute = (call) =>
 
 /** @type {(route: string, body: Json, signal: AbortSignal, onEvent: Change<Json>) => Promise<void>} */
 export async function stream(route, body, signal, onEvent) {
-  const reader = (await request("POST", route, { body, signal })).body?.pipeThrough(new TextDecoderStream()).getReader();
+  const reader = (await request("POST", route, { body, signal })).body
+    ?.pipeThrough(new TextDecoderStream())
+    .getReader();
   let unfinished = "";
   for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
     const lines = (unfinished + chunk.value).split("\n");

@@ -9,8 +9,9 @@ export const chinese = {
   "A chart over time. Latest: {summary}": "趋势图。最新值：{summary}",
   "A field that you change in the form takes the place of its key here.": "在表单中改过的字段会覆盖这里的同名键。",
   "A schedule calls a skill or a workflow at set times.": "定时任务会在设定的时间调用技能或工作流。",
-  "A schema has \"type\": \"object\", and a map of \"properties\".": "Schema 需要有 \"type\": \"object\"，且 \"properties\" 是一个对象。",
-  "A skill that writes needs an allow-list, and a dangerous one an approval.": "会写入的技能需要白名单，高危技能还需要审批。",
+  "A schema has the type object, and a map of properties.": "Schema 的 type 须为 object，且 properties 是一个对象。",
+  "A skill that writes needs an allow-list, and a dangerous one an approval.":
+    "会写入的技能需要白名单，高危技能还需要审批。",
   "A skill's exact name": "技能的完整名称",
   "A step failed": "有步骤失败",
   "A template failed": "模板出错",
@@ -49,7 +50,8 @@ export const chinese = {
   "Approved": "已批准",
   "Approved by": "批准人",
   "As usual for its kind": "按类型默认",
-  "Ask an admin for a key, or run `skilldeck token` on the server.": "向管理员申请密钥，或在服务器上运行 `skilldeck token`。",
+  "Ask an admin for a key, or run `skilldeck token` on the server.":
+    "向管理员申请密钥，或在服务器上运行 `skilldeck token`。",
   "Ask as a user would": "像用户那样提问",
   "Asked for by {caller}": "由 {caller} 发起",
   "Asking the model…": "正在询问模型…",
@@ -78,7 +80,8 @@ export const chinese = {
   "Calls at once": "并发上限",
   "Calls in 24 hours": "24 小时调用次数",
   "Calls on each of the last 7 days: {counts}": "最近 7 天每天的调用次数：{counts}",
-  "Calls to it will fail. Its history stays, and you can restore it from the deleted skills.": "对它的调用将会失败。历史记录会保留，之后可以从已删除的技能中恢复。",
+  "Calls to it will fail. Its history stays, and you can restore it from the deleted skills.":
+    "对它的调用将会失败。历史记录会保留，之后可以从已删除的技能中恢复。",
   "Canary": "灰度",
   "Cancel": "取消",
   "Cancel the call": "取消调用",
@@ -131,7 +134,8 @@ export const chinese = {
   "Drafts": "草稿",
   "Duplicate": "复制",
   "Duplicate {name}": "复制 {name}",
-  "Each row is the skill that was needed, and each column the one that was chosen.": "每一行是应选的技能，每一列是实际选中的技能。",
+  "Each row is the skill that was needed, and each column the one that was chosen.":
+    "每一行是应选的技能，每一列是实际选中的技能。",
   "Edit": "编辑",
   "Effect on the evals": "对评测的影响",
   "Enable {name}": "启用 {name}",
@@ -163,7 +167,8 @@ export const chinese = {
   "For people, in any language.": "给人看的名字，可以用中文。",
   "From": "旧版本",
   "From code": "在代码中调用",
-  "Give each agent a key of its own, so that you can tell their calls apart.": "给每个智能体一把单独的密钥，就能分清各自的调用。",
+  "Give each agent a key of its own, so that you can tell their calls apart.":
+    "给每个智能体一把单独的密钥，就能分清各自的调用。",
   "Give it an input": "填写输入",
   "Go on": "继续",
   "Go on from their version": "基于对方的版本继续",
@@ -195,7 +200,8 @@ export const chinese = {
   "It uses the input and the mode above.": "使用上方的输入和模式。",
   "It was never published, so only its draft goes.": "它从未发布，因此只会删除草稿。",
   "It will really run, after you confirm.": "确认后它会真正运行。",
-  "Its calls and schedules are refused from now on. This cannot be undone.": "此后它的调用和定时任务都会被拒绝，且无法撤销。",
+  "Its calls and schedules are refused from now on. This cannot be undone.":
+    "此后它的调用和定时任务都会被拒绝，且无法撤销。",
   "Its input": "它的输入",
   "Its past calls stay in the record.": "过去的调用记录会保留。",
   "just now": "刚刚",
@@ -290,7 +296,8 @@ export const chinese = {
   "Nothing": "无",
   "Nothing has been changed yet": "还没有任何变更",
   "Nothing has run yet": "还没有运行",
-  "Nothing was saved. Their changes are below. If you go on from their version, the fields that you changed keep your values, and you review again.": "你的修改尚未保存，对方的修改见下方。若基于对方的版本继续，你改过的字段仍保留你的值，之后需要重新检查。",
+  "Nothing was saved. Their changes are below. If you go on from their version, the fields that you changed keep your values, and you review again.":
+    "你的修改尚未保存，对方的修改见下方。若基于对方的版本继续，你改过的字段仍保留你的值，之后需要重新检查。",
   "Number": "数字",
   "Object": "对象",
   "Offered": "提供给模型",
@@ -300,7 +307,8 @@ export const chinese = {
   "Only if running it twice is safe.": "仅当重复执行没有危害时使用。",
   "Only numbers and short texts are counted.": "只统计数字和较短的文本。",
   "Only the start is shown. Copy takes all of it.": "只显示了开头，复制可得到全部内容。",
-  "Only these keys may ask to call it, and an admin must approve each call.": "只有下列密钥可以申请调用，且每次调用都需要管理员批准。",
+  "Only these keys may ask to call it, and an admin must approve each call.":
+    "只有下列密钥可以申请调用，且每次调用都需要管理员批准。",
   "Open its record": "查看记录",
   "Open that call": "查看该调用",
   "Open to every key": "所有密钥均可调用",
@@ -375,7 +383,8 @@ export const chinese = {
   "Saved as a draft": "已存为草稿",
   "Schedules": "定时任务",
   "Schema of the result, as JSON": "结果的 Schema（JSON）",
-  "Scores how well skills are chosen, on the cases in the project's eval folder.": "用项目 eval 文件夹中的用例，检验技能选得对不对。",
+  "Scores how well skills are chosen, on the cases in the project's eval folder.":
+    "用项目 eval 文件夹中的用例，检验技能选得对不对。",
   "Script": "脚本",
   "Search skills": "搜索技能",
   "Secrets": "机密变量",
@@ -426,11 +435,13 @@ export const chinese = {
   "Template": "模板",
   "Test": "测试",
   "Test address": "测试地址",
-  "Test mode changes nothing: you get a mock, or the answer of its test address.": "测试模式不会改动任何东西：返回的是模拟结果，或测试地址的响应。",
+  "Test mode changes nothing: you get a mock, or the answer of its test address.":
+    "测试模式不会改动任何东西：返回的是模拟结果，或测试地址的响应。",
   "Tested draft": "已测试的草稿",
   "Text": "文本",
   "The admin token": "管理员令牌",
-  "The browser allows copying only over HTTPS. Select the text instead.": "浏览器只允许在 HTTPS 下复制，请手动选中文本。",
+  "The browser allows copying only over HTTPS. Select the text instead.":
+    "浏览器只允许在 HTTPS 下复制，请手动选中文本。",
   "The cause is in {skill}": "原因出在 {skill}",
   "The default model": "默认模型",
   "The flow: {steps}": "流程：{steps}",
@@ -449,11 +460,13 @@ export const chinese = {
   "The skill has no such parameter.": "该技能没有这个参数。",
   "The skill is not valid": "技能定义有误",
   "The skill raised an error": "技能抛出了错误",
-  "The skill, or a step of it, did not really run. Nothing was changed.": "该技能或其中的步骤并未真正运行，没有改动任何东西。",
+  "The skill, or a step of it, did not really run. Nothing was changed.":
+    "该技能或其中的步骤并未真正运行，没有改动任何东西。",
   "The workflow's result": "工作流的结果",
   "There is no such page": "没有这个页面",
   "These workflows use it. Change or delete them first.": "下列工作流在使用它，请先修改或删除它们。",
-  "This approves the version. A conversation keeps to one version.": "这会同时批准该版本。同一个会话始终使用同一个版本。",
+  "This approves the version. A conversation keeps to one version.":
+    "这会同时批准该版本。同一个会话始终使用同一个版本。",
   "This can break callers": "这可能导致现有调用失败",
   "This file is not text": "这不是文本文件",
   "This is a mock": "这是模拟结果",
@@ -489,10 +502,12 @@ export const chinese = {
   "Values of a parameter": "参数取值分布",
   "Version": "版本",
   "Version {number}": "版本 {number}",
-  "Version {number} is a draft by {author}. Callers do not reach it yet.": "版本 {number} 是 {author} 的草稿，尚未对调用方生效。",
+  "Version {number} is a draft by {author}. Callers do not reach it yet.":
+    "版本 {number} 是 {author} 的草稿，尚未对调用方生效。",
   "Version {number} is now serving": "版本 {number} 已生效",
   "Version {number} is still serving.": "版本 {number} 仍在服务。",
-  "Version {number} was published after this draft was begun. Publishing undoes its changes, as shown below.": "这份草稿创建之后，版本 {number} 已发布。继续发布会撤销它的修改，详见下方。",
+  "Version {number} was published after this draft was begun. Publishing undoes its changes, as shown below.":
+    "这份草稿创建之后，版本 {number} 已发布。继续发布会撤销它的修改，详见下方。",
   "Versions": "版本",
   "View": "视图",
   "Wall screen": "大屏",
@@ -509,7 +524,8 @@ export const chinese = {
   "Would be fixed": "将会通过",
   "Would break": "将会失败",
   "Write {{ name }} where a parameter goes.": "在需要参数的位置写 {{ name }}。",
-  "Write {{ name }} where a parameter goes. Parameters that you do not place are sent as the query or the body.": "在需要参数的位置写 {{ name }}。没有用到的参数会作为查询串或请求体发送。",
+  "Write {{ name }} where a parameter goes. Parameters that you do not place are sent as the query or the body.":
+    "在需要参数的位置写 {{ name }}。没有用到的参数会作为查询串或请求体发送。",
   "Writes": "写入",
   "Wrong parameters": "参数有误",
   "Wrong skill": "选错了",
@@ -520,7 +536,8 @@ export const chinese = {
   "Your edit": "你的修改",
   "Your key does not open this page": "你的密钥无权查看此页面",
   "{author} changed this skill while you were editing": "在你编辑期间，{author} 修改了这个技能",
-  "{before} of {cases} pass now, and {after} would.": "共 {cases} 条用例，现在通过 {before} 条，修改后通过 {after} 条。",
+  "{before} of {cases} pass now, and {after} would.":
+    "共 {cases} 条用例，现在通过 {before} 条，修改后通过 {after} 条。",
   "{count} failed": "失败 {count} 次",
   "{count} more lines are not shown.": "还有 {count} 行未显示。",
   "{count} of {all} skills": "{all} 个技能中的 {count} 个",

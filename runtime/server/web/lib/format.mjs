@@ -7,7 +7,11 @@ const shares = new Intl.NumberFormat(language, { style: "percent", maximumFracti
 const relative = new Intl.RelativeTimeFormat(language, { style: "short" });
 const moments = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "medium", hour12: false });
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
-const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const UNITS = [
+  ["day", 86400],
+  ["hour", 3600],
+  ["minute", 60],
+];
 
 /** @typedef {(value: number | null | undefined) => string} Format */
 
@@ -42,5 +46,7 @@ export function fromNow(time) {
 export const period = (time, step) =>
   new Date(time).toLocaleString(
     language,
-    step === "day" ? { month: "short", day: "numeric", timeZone: "UTC" } : { hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
+    step === "day"
+      ? { month: "short", day: "numeric", timeZone: "UTC" }
+      : { hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
   );

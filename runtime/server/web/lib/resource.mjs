@@ -21,7 +21,10 @@ export function useResource(load, inputs, seconds) {
       async reload() {
         const mine = ++asked;
         own.isLoading = true;
-        const outcome = await load().then((data) => ({ data, error: undefined }), (error) => ({ error }));
+        const outcome = await load().then(
+          (data) => ({ data, error: undefined }),
+          (error) => ({ error }),
+        );
         if (mine === asked) redraw([Object.assign(own, outcome, { isLoading: false })]);
       },
     };

@@ -23,12 +23,23 @@ export function typeOf(schema) {
 
 /** @type {(schema: Schema) => {name: string, schema: Json, required: boolean}[]} */
 export const propertiesOf = (schema) =>
-  Object.entries(schema.properties ?? {}).map(([name, own]) => ({ name, schema: own, required: !!schema.required?.includes(name) }));
+  Object.entries(schema.properties ?? {}).map(([name, own]) => ({
+    name,
+    schema: own,
+    required: !!schema.required?.includes(name),
+  }));
 
 /**
  * What a new form holds. A required checkbox that is left alone means no.
  * @type {(schema: Schema) => Fields}
  */
 export const blankOf = (schema) =>
-  merged({}, Object.fromEntries(propertiesOf(schema).map(({ name, schema: own, required }) =>
-    [name, own.default ?? (required && own.type === "boolean" ? false : undefined)])));
+  merged(
+    {},
+    Object.fromEntries(
+      propertiesOf(schema).map(({ name, schema: own, required }) => [
+        name,
+        own.default ?? (required && own.type === "boolean" ? false : undefined),
+      ]),
+    ),
+  );

@@ -7,7 +7,10 @@ import { Failure } from "./states.mjs";
 
 /** @type {(text: string, isError?: boolean) => void} */
 export function notify(text, isError) {
-  const notice = Object.assign(document.createElement("button"), { textContent: text, className: isError ? "bad" : "" });
+  const notice = Object.assign(document.createElement("button"), {
+    textContent: text,
+    className: isError ? "bad" : "",
+  });
   notice.addEventListener("click", () => notice.remove());
   document.getElementById("notices")?.replaceChildren(notice);
   setTimeout(() => notice.remove(), isError ? 20_000 : 4000);
@@ -39,7 +42,12 @@ export function Form({ onSubmit, action, danger, beside, children, ...rest }) {
     event.preventDefault();
     if (isBusy) return;
     setState({ isBusy: true });
-    setState(await (async () => onSubmit())().then(() => ({}), (error) => ({ error })));
+    setState(
+      await (async () => onSubmit())().then(
+        () => ({}),
+        (error) => ({ error }),
+      ),
+    );
   };
   return html`<form class="stack" ...${rest} onSubmit=${submit}>
     ${children}
@@ -51,7 +59,8 @@ export function Form({ onSubmit, action, danger, beside, children, ...rest }) {
 /** @param {{text: string}} props */
 export function Copy({ text }) {
   const copy = async () => {
-    if (!navigator.clipboard) throw new Error(t("The browser allows copying only over HTTPS. Select the text instead."));
+    if (!navigator.clipboard)
+      throw new Error(t("The browser allows copying only over HTTPS. Select the text instead."));
     await navigator.clipboard.writeText(text);
     notify(t("Copied"));
   };

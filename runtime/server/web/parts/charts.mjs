@@ -24,7 +24,9 @@ export function Sparkline({ points = [] }) {
     const height = Math.max(least, (count / most) * 20);
     return html`<rect class=${style} x=${at * 9} y=${20 - height} width="7" height=${height} rx="1" />`;
   };
-  const label = t("Calls on each of the last 7 days: {counts}", { counts: points.map((point) => point.calls).join(", ") });
+  const label = t("Calls on each of the last 7 days: {counts}", {
+    counts: points.map((point) => point.calls).join(", "),
+  });
   return html`<svg class="sparkline" viewBox="0 0 61 20" role="img" aria-label=${label}><title>${label}</title>
     ${points.map((point, at) => [bar(point.calls, at, point.calls ? "calls" : "none", 1.5), bar(point.failures, at, "failures", 0)])}
   </svg>`;
@@ -35,11 +37,13 @@ export function Sparkline({ points = [] }) {
  * @type {(props: {rows: {label: View, length: number, text: View, tone?: string}[]}) => View}
  */
 export const Bars = ({ rows }) => html`<ul class="bars">
-  ${rows.map(({ label, length, text, tone }) => html`<li>
+  ${rows.map(
+    ({ label, length, text, tone }) => html`<li>
     <span class="cut">${label}</span>
     <span class="track"><span class=${tone} style=${{ width: `${Math.max(0, length) * 100}%` }} /></span>
     <span class="figure">${text}</span>
-  </li>`)}
+  </li>`,
+  )}
 </ul>`;
 
 /**
@@ -52,13 +56,16 @@ export function HeatMap({ label, columns, rows, isConfusion }) {
   /** @type {(row: (typeof rows)[number], down: number) => View} */
   const line = (row, down) => {
     const whole = isConfusion ? row.counts.reduce((a, b) => a + b, 0) : most;
-    return html`<tr><th scope="row" title=${row.label}>${row.label}</th>${row.counts.map((count, across) => html`
+    return html`<tr><th scope="row" title=${row.label}>${row.label}</th>${row.counts.map(
+      (count, across) => html`
       <td class=${isConfusion && across !== down ? "wrong" : undefined} title=${`${row.label} · ${columns[across]}: ${number(count)}`}
-        style=${{ "--heat": `${count ? 12 + (count / whole) * (isConfusion ? 38 : 88) : 0}%` }}><span>${count || ""}</span></td>`)}</tr>`;
+        style=${{ "--heat": `${count ? 12 + (count / whole) * (isConfusion ? 38 : 88) : 0}%` }}><span>${count || ""}</span></td>`,
+    )}</tr>`;
   };
   return html`<div class="scroll" tabindex="0"><table class=${isConfusion ? "heat confusion" : "heat"} aria-label=${label}>
-    <thead><tr><td />${columns.map((column, at) =>
-      html`<th scope="col"><span class=${at % everyNth ? "unseen" : undefined}>${column}</span></th>`)}</tr></thead>
+    <thead><tr><td />${columns.map(
+      (column, at) => html`<th scope="col"><span class=${at % everyNth ? "unseen" : undefined}>${column}</span></th>`,
+    )}</tr></thead>
     <tbody>${rows.map(line)}</tbody>
   </table></div>`;
 }

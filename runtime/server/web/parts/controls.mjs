@@ -78,7 +78,12 @@ export const JsonInput = (props) =>
  */
 export function WordsInput({ each = String, ...rest }) {
   /** @type {(text: string) => Json[]} */
-  const read = (text) => text.split(/[,，、]/).map((word) => word.trim()).filter(Boolean).map((word) => each(word));
+  const read = (text) =>
+    text
+      .split(/[,，、]/)
+      .map((word) => word.trim())
+      .filter(Boolean)
+      .map((word) => each(word));
   return html`<${Parsed} read=${read} write=${(/** @type {Json} */ words) => [words].flat().map(asText).join(", ")} ...${rest} />`;
 }
 
@@ -116,8 +121,10 @@ export const Check = ({ label, value, onValue, ...rest }) => html`<label class="
 export function Choice({ label, value, onValue, options }) {
   const name = useId();
   return html`<div class="choice" role="radiogroup" aria-label=${label}>
-    ${options.map(([own, text]) => html`<label>
+    ${options.map(
+      ([own, text]) => html`<label>
       <input type="radio" name=${name} checked=${own === value} onChange=${() => onValue(own)} /><span>${text}</span>
-    </label>`)}
+    </label>`,
+    )}
   </div>`;
 }

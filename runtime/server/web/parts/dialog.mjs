@@ -29,12 +29,19 @@ export function showDialog(title, content) {
 }
 
 /** @type {(props: {close: () => void}) => View} */
-export const Cancel = ({ close }) => html`<button type="button" autofocus onClick=${() => close()}>${t("Cancel")}</button>`;
+export const Cancel = ({ close }) =>
+  html`<button type="button" autofocus onClick=${() => close()}>${t("Cancel")}</button>`;
 
 /**
  * Asks first, and then does `work`, whose error stays in the dialog.
  * @type {(question: {title: string, action: string, body: View, danger?: boolean}, work?: () => unknown) => Promise<boolean>}
  */
 export const confirmThen = ({ title, action, body, danger }, work) =>
-  showDialog(title, (close) => html`<${Form} action=${action} danger=${danger} beside=${html`<${Cancel} close=${close} />`}
-    onSubmit=${async () => { await work?.(); close(true); }}><div class="stack">${body}</div><//>`).then(Boolean);
+  showDialog(
+    title,
+    (close) => html`<${Form} action=${action} danger=${danger} beside=${html`<${Cancel} close=${close} />`}
+    onSubmit=${async () => {
+      await work?.();
+      close(true);
+    }}><div class="stack">${body}</div><//>`,
+  ).then(Boolean);

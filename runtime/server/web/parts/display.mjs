@@ -81,8 +81,10 @@ export function table(label, rows, keyOf, wanted) {
   const columns = wanted.filter((column) => !!column);
   return html`<div class="table"><table aria-label=${label}>
     <thead><tr>${columns.map(([head, , style]) => html`<th scope="col" class=${style}><span>${head}</span></th>`)}</tr></thead>
-    <tbody>${rows.map((row) => html`<tr key=${keyOf(row)}>
+    <tbody>${rows.map(
+      (row) => html`<tr key=${keyOf(row)}>
       ${columns.map(([head, cell, style]) => html`<td class=${style} data-label=${head}><div>${cell(row)}</div></td>`)}
-    </tr>`)}</tbody>
+    </tr>`,
+    )}</tbody>
   </table></div>`;
 }

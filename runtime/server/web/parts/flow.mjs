@@ -29,7 +29,12 @@ export function Flow({ steps, statuses = {}, next }) {
   const node = (step, at) => {
     const id = idOf(step, at);
     const does = step.skill ?? ("return" in step ? t("Finish") : t("A value"));
-    const notes = [id, step.if !== undefined && t("if…"), step.for_each !== undefined && t("for each"), statuses[id] && word(statuses[id])];
+    const notes = [
+      id,
+      step.if !== undefined && t("if…"),
+      step.for_each !== undefined && t("for each"),
+      statuses[id] && word(statuses[id]),
+    ];
     return html`<g class=${`${toneOf(statuses[id])} ${id === next ? "next" : ""}`} transform=${`translate(2 ${top(at)})`}>
       ${at > 0 && html`<path class="arrow" d=${`M${WIDTH / 2} ${-GAP}v${GAP - 2}m-4-6 4 6 4-6`} />`}
       <rect width=${WIDTH} height=${HEIGHT} rx="8" stroke-dasharray=${step.if === undefined ? undefined : "5 3"} />
@@ -40,9 +45,16 @@ export function Flow({ steps, statuses = {}, next }) {
   const uses = (step, from) => {
     const mention = mentionOf(idOf(step, from));
     return texts.map((text, to) => {
-      const [start, end, reach] = [top(from) + HEIGHT / 2 + 6, top(to) + HEIGHT / 2 - 6, WIDTH + Math.min(MARGIN, 16 + 16 * (to - from))];
-      return to > from && text.search(mention) >= 0 &&
-        html`<path class="use" d=${`M${WIDTH + 2} ${start}C${reach} ${start} ${reach} ${end} ${WIDTH + 4} ${end}m6-4-6 4 6 4`} />`;
+      const [start, end, reach] = [
+        top(from) + HEIGHT / 2 + 6,
+        top(to) + HEIGHT / 2 - 6,
+        WIDTH + Math.min(MARGIN, 16 + 16 * (to - from)),
+      ];
+      return (
+        to > from &&
+        text.search(mention) >= 0 &&
+        html`<path class="use" d=${`M${WIDTH + 2} ${start}C${reach} ${start} ${reach} ${end} ${WIDTH + 4} ${end}m6-4-6 4 6 4`} />`
+      );
     });
   };
   return html`<svg class="flow" viewBox=${`0 0 ${WIDTH + MARGIN} ${Math.max(0, top(steps.length) - GAP + 2)}`} role="img"

@@ -18,9 +18,15 @@ export const isUnderWay = ({ status }) => status === "running" || status === "aw
 
 /** @type {(props: {of: Ended}) => View} */
 export const Outcome = ({ of }) => html`
-  ${of.mock && html`<div class="callout warn"><strong>${t("This is a mock")}</strong>
-    <p>${t("The skill, or a step of it, did not really run. Nothing was changed.")}</p></div>`}
-  ${of.status === "awaiting_approval" && html`<div class="callout warn"><strong>${t("Awaiting approval")}</strong>
-    <p>${t("It runs once an admin other than its caller approves it.")}</p></div>`}
+  ${
+    of.mock &&
+    html`<div class="callout warn"><strong>${t("This is a mock")}</strong>
+    <p>${t("The skill, or a step of it, did not really run. Nothing was changed.")}</p></div>`
+  }
+  ${
+    of.status === "awaiting_approval" &&
+    html`<div class="callout warn"><strong>${t("Awaiting approval")}</strong>
+    <p>${t("It runs once an admin other than its caller approves it.")}</p></div>`
+  }
   ${of.error && html`<${Failure} error=${of.error} />`}
   ${of.status === "success" && html`<${Code} label=${of.truncated ? t("Output, cut short") : t("Output")} value=${of.data ?? null} />`}`;

@@ -18,7 +18,8 @@ const INPUT_TYPES = { password: "password", email: "email", uri: "url", url: "ur
 /** @param {{schema: Schema, value: Fields, onValue: Change<Fields>, fault?: Api.CallError | null}} props */
 export function SchemaForm({ schema, value, onValue, fault }) {
   const own = resolved(schema, schema);
-  if (propertiesOf(own).length) return html`<${Properties} ...${{ schema: own, root: schema, value, onValue, fault, at: [] }} />`;
+  if (propertiesOf(own).length)
+    return html`<${Properties} ...${{ schema: own, root: schema, value, onValue, fault, at: [] }} />`;
   return html`<details open=${!!unlessEmpty(value)}><summary>${t("It declares no parameters.")}</summary>
     <${Field} label=${t("Parameters as JSON")}>
       <${JsonInput} value=${unlessEmpty(value)} onValue=${(/** @type {Json} */ given) => onValue(given ?? {})} />
@@ -41,8 +42,10 @@ function Property(place) {
   const [type, widget] = [typeOf(schema), schema["ui:widget"]];
   const hint = schema["ui:help"] ?? schema.description;
   const blamed = `${fault?.field?.replace(/\[(\d+)\]/g, ".$1")}.`;
-  const isGroup = at.length < MAX_DEPTH &&
-    ((type === "object" && schema.properties && isObject(value ?? {})) || (type === "array" && isObject(schema.items) && Array.isArray(value ?? [])));
+  const isGroup =
+    at.length < MAX_DEPTH &&
+    ((type === "object" && schema.properties && isObject(value ?? {})) ||
+      (type === "array" && isObject(schema.items) && Array.isArray(value ?? [])));
   const isBlamed = isGroup ? blamed === `${at.join(".")}.` : blamed.startsWith(`${at.join(".")}.`);
   const error = fault && isBlamed ? html`<${Message} text=${fault.message} />` : undefined;
   const isRadio = schema.enum && widget === "radio";
@@ -51,9 +54,13 @@ function Property(place) {
   return html`<fieldset>
     <legend class=${place.required ? "required" : undefined}>${label}</legend>
     ${hint && html`<small>${hint}</small>`}${error && html`<small class="bad" role="alert">${error}</small>`}
-    ${isRadio ? html`<${Choice} label=${label} ...${choices(place)} />`
-      : type === "array" ? html`<${Items} ...${place} />`
-      : html`<${Properties} ...${place} onValue=${(/** @type {Fields} */ fields) => onValue(unlessEmpty(fields))} />`}
+    ${
+      isRadio
+        ? html`<${Choice} label=${label} ...${choices(place)} />`
+        : type === "array"
+          ? html`<${Items} ...${place} />`
+          : html`<${Properties} ...${place} onValue=${(/** @type {Fields} */ fields) => onValue(unlessEmpty(fields))} />`
+    }
   </fieldset>`;
 }
 
@@ -64,12 +71,14 @@ function Items(place) {
   const items = value ?? [];
   const schema = resolved(place.schema.items, root);
   const blank = schema.properties ? blankOf(schema) : typeOf(schema) === "boolean" ? false : undefined;
-  return html`${items.map((item, index) => html`<div class="item">
+  return html`${items.map(
+    (item, index) => html`<div class="item">
       <${Property} ...${place} schema=${schema} value=${item} at=${[...at, String(index)]} label=${`${label} ${index + 1}`} required
         onValue=${(/** @type {Json} */ given) => onValue(items.with(index, given))} />
       <button type="button" class="quiet" aria-label=${t("Remove {name}", { name: `${label} ${index + 1}` })}
         onClick=${() => onValue(items.length > 1 || place.required ? items.toSpliced(index, 1) : undefined)}>✕</button>
-    </div>`)}
+    </div>`,
+  )}
     <div><button type="button" onClick=${() => onValue([...items, blank])}>${t("Add to {name}", { name: label })}</button></div>`;
 }
 
@@ -78,8 +87,10 @@ function Items(place) {
  * @param {Place} place
  */
 const choices = ({ schema, value, onValue }) => ({
-  options: schema.enum.map((/** @type {Json} */ choice, /** @type {number} */ at) =>
-    [JSON.stringify(choice), schema["ui:enumNames"]?.[at] ?? asText(choice)]),
+  options: schema.enum.map((/** @type {Json} */ choice, /** @type {number} */ at) => [
+    JSON.stringify(choice),
+    schema["ui:enumNames"]?.[at] ?? asText(choice),
+  ]),
   value: JSON.stringify(value),
   onValue: (/** @type {string} */ chosen) => onValue(chosen ? parse(chosen) : undefined),
 });
@@ -92,7 +103,12 @@ function control(place) {
   if (schema.enum) return html`<${Select} ...${choices(place)} required=${required} none="" />`;
   if (type === "boolean") return html`<${Check} value=${value} onValue=${onValue} />`;
   if (type === "integer" || type === "number") {
-    const range = { type: "range", min: schema.minimum, max: schema.maximum, step: schema.multipleOf ?? (type === "integer" ? 1 : "any") };
+    const range = {
+      type: "range",
+      min: schema.minimum,
+      max: schema.maximum,
+      step: schema.multipleOf ?? (type === "integer" ? 1 : "any"),
+    };
     return html`<${NumberInput} ...${common} ...${widget === "range" && range} />`;
   }
   if (type !== "string") return html`<${JsonInput} ...${common} placeholder="JSON" />`;

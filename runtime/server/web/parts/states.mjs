@@ -8,7 +8,8 @@ import { word } from "../lib/words.mjs";
  * The server's messages mark names with backticks.
  * @type {(props: {text: string}) => View}
  */
-export const Message = ({ text }) => text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? html`<code>${part}</code>` : part));
+export const Message = ({ text }) =>
+  text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? html`<code>${part}</code>` : part));
 
 /** @type {(props: {error: {message: string, code?: string}, children?: View}) => View} */
 export const Failure = ({ error, children }) => html`<div class="callout bad" role="alert">
@@ -18,7 +19,8 @@ export const Failure = ({ error, children }) => html`<div class="callout bad" ro
 </div>`;
 
 /** @type {(props: {title: string, children?: View}) => View} */
-export const Empty = ({ title, children }) => html`<div class="empty"><strong>${title}</strong>${children && html`<p>${children}</p>`}</div>`;
+export const Empty = ({ title, children }) =>
+  html`<div class="empty"><strong>${title}</strong>${children && html`<p>${children}</p>`}</div>`;
 
 export const Loading = () => html`<div class="empty loading" role="status">${t("Loading…")}</div>`;
 
@@ -31,7 +33,10 @@ export const Loading = () => html`<div class="empty loading" role="status">${t("
  */
 export function loaded({ data, error, reload }, view) {
   const retry = html`<button type="button" onClick=${reload}>${t("Try again")}</button>`;
-  return [error && html`<${Failure} error=${error}>${retry}<//>`, data === undefined ? !error && html`<${Loading} />` : view(data)];
+  return [
+    error && html`<${Failure} error=${error}>${retry}<//>`,
+    data === undefined ? !error && html`<${Loading} />` : view(data),
+  ];
 }
 
 /** @type {(props: {waiting: number, catchUp: () => void}) => View} */

@@ -11,7 +11,9 @@ const HEIGHT = 200;
 
 /** @type {(props: Props) => View} */
 export const TimeChart = (props) =>
-  props.series.points.some((point) => point.calls) ? html`<${Plot} ...${props} />` : html`<${Empty} title=${t("No calls in this period")} />`;
+  props.series.points.some((point) => point.calls)
+    ? html`<${Plot} ...${props} />`
+    : html`<${Empty} title=${t("No calls in this period")} />`;
 
 /** @param {Props} props */
 function Plot({ series, lines, format, isShare }) {
@@ -19,7 +21,9 @@ function Plot({ series, lines, format, isShare }) {
   useEffect(() => {
     const element = /** @type {HTMLElement} */ (box.current);
     const drawn = draw(element, { series, lines, format, isShare });
-    const resized = new ResizeObserver(() => drawn.then((plot) => plot.setSize({ width: element.clientWidth, height: HEIGHT })));
+    const resized = new ResizeObserver(() =>
+      drawn.then((plot) => plot.setSize({ width: element.clientWidth, height: HEIGHT })),
+    );
     const recolour = () => drawn.then((plot) => plot.redraw(false));
     resized.observe(element);
     addEventListener("themechange", recolour);
@@ -47,10 +51,20 @@ async function draw(element, { series: { step, points }, lines, format, isShare 
     padding: [10, 20, 0, 0],
     cursor: { y: false, drag: { x: false } },
     tzDate: step === "day" ? (seconds) => Chart.tzDate(new Date(seconds * 1000), "Etc/UTC") : undefined,
-    scales: { y: { range: (_, least, most) => (isShare ? [Math.min(0.9, Math.floor(least * 10) / 10), 1] : [0, most * 1.1 || 1]) } },
+    scales: {
+      y: {
+        range: (_, least, most) => (isShare ? [Math.min(0.9, Math.floor(least * 10) / 10), 1] : [0, most * 1.1 || 1]),
+      },
+    },
     axes: [
-      { ...axis, size: 30, space: 70, grid: { show: false }, values: (_, times) => times.map((time) => period(time * 1000, step)),
-        ...(step === "day" && { incrs: [1, 2, 7, 14, 30].map((days) => days * 86400) }) },
+      {
+        ...axis,
+        size: 30,
+        space: 70,
+        grid: { show: false },
+        values: (_, times) => times.map((time) => period(time * 1000, step)),
+        ...(step === "day" && { incrs: [1, 2, 7, 14, 30].map((days) => days * 86400) }),
+      },
       { ...axis, size: 60, values: (_, values) => values.map(format) },
     ],
     series: [
@@ -64,5 +78,9 @@ async function draw(element, { series: { step, points }, lines, format, isShare 
       })),
     ],
   };
-  return new Chart(options, [points.map((point) => Date.parse(point.start) / 1000), ...lines.map((line) => points.map(line.of))], element);
+  return new Chart(
+    options,
+    [points.map((point) => Date.parse(point.start) / 1000), ...lines.map((line) => points.map(line.of))],
+    element,
+  );
 }

@@ -51,13 +51,17 @@ export async function remove(name) {
   const { used_by: users = [], serving } = await get(path`skills/${name}`);
   const title = t("Delete {name}", { name });
   if (users.length && serving) {
-    return showDialog(title, (close) => html`<div class="stack">
+    return showDialog(
+      title,
+      (close) => html`<div class="stack">
       <p>${t("These workflows use it. Change or delete them first.")}</p>
       <ul>${users.map((user) => html`<li><${SkillLink} name=${user} /></li>`)}</ul>
       <div><${Cancel} close=${close} /></div>
-    </div>`);
+    </div>`,
+    );
   }
-  const body = serving ? t("Calls to it will fail. Its history stays, and you can restore it from the deleted skills.")
+  const body = serving
+    ? t("Calls to it will fail. Its history stays, and you can restore it from the deleted skills.")
     : t("It was never published, so only its draft goes.");
   return confirmThen({ title, body, action: t("Delete"), danger: true }, async () => {
     await send("DELETE", path`skills/${name}`);

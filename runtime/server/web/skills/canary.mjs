@@ -26,7 +26,10 @@ function NewCanary({ name, version, diff, close }) {
 /** @type {(skill: Api.SkillDetail, version: number) => Promise<boolean>} */
 export async function startCanary({ name, serving }, version) {
   const diff = await get(path`skills/${name}/diff`, { from: serving, to: version });
-  return showDialog(t("Send some calls to version {number}", { number: version }), (close) => html`<${NewCanary} ...${{ name, version, diff, close }} />`);
+  return showDialog(
+    t("Send some calls to version {number}", { number: version }),
+    (close) => html`<${NewCanary} ...${{ name, version, diff, close }} />`,
+  );
 }
 
 /** @type {(props: {name: string, canary: Api.Canary, onEnded: () => unknown}) => View} */

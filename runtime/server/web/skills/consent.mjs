@@ -8,7 +8,9 @@ import { Code } from "../parts/display.mjs";
  * @type {(skill: Pick<Api.SkillSummary, "side_effect">, call: Api.Execute) => Promise<boolean>}
  */
 export const agreesToRun = async (skill, call) =>
-  call.mode === "test" || skill.side_effect === "readonly" || confirmThen({
+  call.mode === "test" ||
+  skill.side_effect === "readonly" ||
+  confirmThen({
     title: t("Really run {name}?", { name: call.skill_id }),
     body: html`<p>${t("This is not a test. What it changes cannot be undone from here.")}</p><${Code} label=${t("Input")} value=${call.params} />`,
     action: t("Run for real"),

@@ -21,13 +21,20 @@ export function filtered(skills, { q = "", kind, effect, status, tag, category }
   const words = q.toLowerCase().split(/\s+/).filter(Boolean);
   /** @type {(skill: Api.SkillSummary) => boolean} */
   const mentionsAll = (skill) => {
-    const text = [skill.name, skill.title, skill.description, skill.category, skill.owner, ...skill.tags].join("\n").toLowerCase();
+    const text = [skill.name, skill.title, skill.description, skill.category, skill.owner, ...skill.tags]
+      .join("\n")
+      .toLowerCase();
     return words.every((part) => text.includes(part));
   };
-  return skills.filter((skill) =>
-    (!kind || skill.kind === kind) && (!effect || skill.side_effect === effect) && (!status || hasStatus(skill, status)) &&
-    (!tag || skill.tags.includes(tag)) && (!category || `${skill.category}/`.startsWith(`${category}/`)) &&
-    (!words.length || mentionsAll(skill)));
+  return skills.filter(
+    (skill) =>
+      (!kind || skill.kind === kind) &&
+      (!effect || skill.side_effect === effect) &&
+      (!status || hasStatus(skill, status)) &&
+      (!tag || skill.tags.includes(tag)) &&
+      (!category || `${skill.category}/`.startsWith(`${category}/`)) &&
+      (!words.length || mentionsAll(skill)),
+  );
 }
 
 /** @type {Record<string, (standing?: Api.Standing) => number>} */
@@ -54,16 +61,27 @@ export function Toolbar({ wanted }) {
     value: wanted[key],
     onValue: (/** @type {string} */ value) => setQuery({ [key]: value, page: undefined }),
   });
-  const orders = [["calls", t("Most called")], ["health", t("Least healthy")], ["recent", t("Last called")], ["slowest", t("Slowest")]];
+  const orders = [
+    ["calls", t("Most called")],
+    ["health", t("Least healthy")],
+    ["recent", t("Last called")],
+    ["slowest", t("Slowest")],
+  ];
   return html`<div class="toolbar" role="search">
     <${Input} type="search" class="grow" aria-label=${t("Search skills")} placeholder=${t("Search skills")} ...${bound("q")} />
     <${Select} aria-label=${t("Kind")} none=${t("Any kind")} options=${worded(KINDS)} ...${bound("kind")} />
     <${Select} aria-label=${t("Side effect")} none=${t("Any side effect")} options=${worded(SIDE_EFFECTS)} ...${bound("effect")} />
-    ${may("edit") && html`
+    ${
+      may("edit") &&
+      html`
       <${Select} aria-label=${t("Status")} none=${t("Any status")} ...${bound("status")}
         options=${["active", "draft", "not_ready", "deprecated", "disabled", "archived"].map((code) => [code, word(code)])} />
-      <${Select} aria-label=${t("Order")} none=${t("By name")} options=${orders} ...${bound("sort")} />`}
-    <${Choice} label=${t("Layout")} options=${[["", t("Table")], ["cards", t("Cards")]]} value=${wanted.view ?? ""}
+      <${Select} aria-label=${t("Order")} none=${t("By name")} options=${orders} ...${bound("sort")} />`
+    }
+    <${Choice} label=${t("Layout")} options=${[
+      ["", t("Table")],
+      ["cards", t("Cards")],
+    ]} value=${wanted.view ?? ""}
       onValue=${(/** @type {string} */ view) => setQuery({ view })} />
   </div>`;
 }

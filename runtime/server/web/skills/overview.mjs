@@ -25,21 +25,28 @@ function Trend({ name }) {
     { label: t("Calls"), colour: "--accent", of: (point) => point.calls },
     { label: t("Failures"), colour: "--bad", of: (point) => point.failures },
   ];
-  return loaded(statistics, (own) => html`
+  return loaded(
+    statistics,
+    (own) => html`
     <${Facts} tiles of=${[
       [t("Success rate"), html`<${Health} of=${own} />`],
       [t("Calls in 24 hours"), number(own.calls)],
       [t("Median time"), duration(own.p50_ms)],
       [t("95% finish within"), duration(own.p95_ms)],
     ]} />
-    <${Card} title=${t("The last 7 days")}><${TimeChart} series=${{ step: "day", points: own.trend ?? [] }} lines=${lines} format=${number} /><//>`);
+    <${Card} title=${t("The last 7 days")}><${TimeChart} series=${{ step: "day", points: own.trend ?? [] }} lines=${lines} format=${number} /><//>`,
+  );
 }
 
 /** @param {import("./page.mjs").Tab} tab */
 export function Overview({ skill }) {
-  const parameters = propertiesOf(skill.parameters).map((own) => ({ ...own, schema: resolved(own.schema, skill.parameters) }));
+  const parameters = propertiesOf(skill.parameters).map((own) => ({
+    ...own,
+    schema: resolved(own.schema, skill.parameters),
+  }));
   /** @type {(names?: string[]) => View} */
-  const links = (names) => !!names?.length && html`<span class="row">${names.map((name) => html`<${SkillLink} name=${name} />`)}</span>`;
+  const links = (names) =>
+    !!names?.length && html`<span class="row">${names.map((name) => html`<${SkillLink} name=${name} />`)}</span>`;
   return html`<div class="columns wide-first">
     <div class="stack">
       <${Card} title=${t("About")}>
@@ -56,20 +63,31 @@ export function Overview({ skill }) {
         ${skill.body?.trim() && html`<details><summary>${t("Notes")}</summary><p class="prose">${skill.body}</p></details>`}
       <//>
       ${may("edit") && html`<${Trend} name=${skill.name} />`}
-      <${Card} title=${t("Parameters")}>${!parameters.length ? html`<${Empty} title=${t("It declares no parameters.")} />`
-        : table(t("Parameters"), parameters, ({ name }) => name, [
-          [t("Name"), ({ name, required }) => html`<code>${name}</code> ${required && html`<small>${t("required")}</small>`}`],
-          [t("Type"), ({ schema }) => schema.enum?.map(asText).join(" | ") ?? word(typeOf(schema) ?? "JSON")],
-          [t("Description"), ({ schema }) => schema.description ?? schema.title, "main"],
-        ])}
+      <${Card} title=${t("Parameters")}>${
+        !parameters.length
+          ? html`<${Empty} title=${t("It declares no parameters.")} />`
+          : table(t("Parameters"), parameters, ({ name }) => name, [
+              [
+                t("Name"),
+                ({ name, required }) => html`<code>${name}</code> ${required && html`<small>${t("required")}</small>`}`,
+              ],
+              [t("Type"), ({ schema }) => schema.enum?.map(asText).join(" | ") ?? word(typeOf(schema) ?? "JSON")],
+              [t("Description"), ({ schema }) => schema.description ?? schema.title, "main"],
+            ])
+      }
       <//>
     </div>
     <div class="stack">
       ${skill.header?.workflow && html`<${Card} title=${t("Flow")}><${Flow} steps=${stepsOf(skill.header.workflow)} /><//>`}
-      <${Card} title=${t("Examples")}>${!skill.examples.length ? html`<${Empty} title=${t("No examples")}>${t("Examples teach the router when to pick this skill.")}<//>`
-        : html`<ul class="divided">${skill.examples.map(({ request, input }, example) => html`<li class="row apart fixed">
+      <${Card} title=${t("Examples")}>${
+        !skill.examples.length
+          ? html`<${Empty} title=${t("No examples")}>${t("Examples teach the router when to pick this skill.")}<//>`
+          : html`<ul class="divided">${skill.examples.map(
+              ({ request, input }, example) => html`<li class="row apart fixed">
           <span>${request}</span>${input && html`<a href=${href(["skills", skill.name, "try"], { example })}>${t("Try it")}</a>`}
-        </li>`)}</ul>`}
+        </li>`,
+            )}</ul>`
+      }
       <//>
     </div>
   </div>`;

@@ -29,16 +29,24 @@ import { Versions } from "./versions.mjs";
 async function load(name) {
   /** @type {Api.SkillDetail} */
   const head = await get(path`skills/${name}`);
-  return { head, skill: head.serving && head.serving !== head.version ? await get(path`skills/${name}`, { version: head.serving }) : head };
+  return {
+    head,
+    skill:
+      head.serving && head.serving !== head.version ? await get(path`skills/${name}`, { version: head.serving }) : head,
+  };
 }
 
 /** @param {Tab} tab */
 function DraftNotice({ head, reload }) {
   const { name, version: number, serving } = head;
-  const discard = () => confirmThen({ title: t("Discard the draft"), body: t("It stays in the history."), action: t("Discard"), danger: true }, async () => {
-    await send("DELETE", path`skills/${name}/draft`);
-    await (serving ? reload() : go(["skills"]));
-  });
+  const discard = () =>
+    confirmThen(
+      { title: t("Discard the draft"), body: t("It stays in the history."), action: t("Discard"), danger: true },
+      async () => {
+        await send("DELETE", path`skills/${name}/draft`);
+        await (serving ? reload() : go(["skills"]));
+      },
+    );
   return html`<div class="callout info row apart">
     <span>${t("Version {number} is a draft by {author}. Callers do not reach it yet.", { number, author: head.versions?.find((it) => it.number === number)?.author ?? "" })}</span>
     <span class="row">
@@ -71,16 +79,22 @@ export default function SkillPage({ parts: [, name, chosen = ""], query }) {
       ${t("Version {number}", { number: skill.version })}
     </span>`;
     return html`
-      <${Heading} title=${skill.title ?? skill.name} about=${about} up=${["#/skills", t("Skills")]}>${chosen !== "edit" && html`
+      <${Heading} title=${skill.title ?? skill.name} about=${about} up=${["#/skills", t("Skills")]}>${
+        chosen !== "edit" &&
+        html`
         <${EnableSwitch} skill=${skill} onChanged=${resource.reload} />
         ${isEditable && html`<${Button} onPress=${() => duplicate(skill.name)}>${t("Duplicate")}<//>`}
-        ${isEditable && may("admin") && html`<${Button} onPress=${async () => (await remove(skill.name)) && go(["skills"])}>${t("Delete")}<//>`}`}
+        ${isEditable && may("admin") && html`<${Button} onPress=${async () => (await remove(skill.name)) && go(["skills"])}>${t("Delete")}<//>`}`
+      }
       <//>
       ${head.draft && chosen !== "edit" && html`<${DraftNotice} ...${tab} />`}
       ${skill.not_ready_reason && html`<div class="callout warn"><strong>${t("Not ready")}</strong><p><${Message} text=${skill.not_ready_reason} /></p></div>`}
       ${errors.length > 0 && html`<div class="callout bad"><${Problems} of=${errors} /></div>`}
-      <nav class="tabs" aria-label=${skill.name}>${tabs.map(([key, label, , isOpen]) => isOpen &&
-        html`<a href=${href(["skills", name, key])} aria-current=${key === chosen ? "page" : undefined}>${label}</a>`)}</nav>
+      <nav class="tabs" aria-label=${skill.name}>${tabs.map(
+        ([key, label, , isOpen]) =>
+          isOpen &&
+          html`<a href=${href(["skills", name, key])} aria-current=${key === chosen ? "page" : undefined}>${label}</a>`,
+      )}</nav>
       ${Shown ? html`<${Shown} ...${tab} />` : html`<${Empty} title=${t("There is no such page")} />`}`;
   });
 }

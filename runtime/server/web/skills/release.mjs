@@ -13,8 +13,12 @@ export async function publish({ name, serving, versions, draft }, number) {
   const diff = await get(path`skills/${name}/diff`, { from: serving, to: number });
   const base = versions?.find((version) => version.number === number)?.base;
   const body = html`
-    ${serving && base !== serving && html`<div class="callout warn">
-      ${t("Version {number} was published after this draft was begun. Publishing undoes its changes, as shown below.", { number: serving })}</div>`}
+    ${
+      serving &&
+      base !== serving &&
+      html`<div class="callout warn">
+      ${t("Version {number} was published after this draft was begun. Publishing undoes its changes, as shown below.", { number: serving })}</div>`
+    }
     ${draft === number && html`<${Effect} name=${name} edit=${{}} />`}
     <${Diff} diff=${diff} />`;
   return confirmThen({ title: t("Publish version {number}", { number }), body, action: t("Publish") }, async () => {
@@ -26,8 +30,11 @@ export async function publish({ name, serving, versions, draft }, number) {
 /** @type {(serving: Api.SkillDetail, number: number) => Promise<boolean>} */
 export async function rollBack({ name, version, digest }, number) {
   const body = html`<${Diff} diff=${await get(path`skills/${name}/diff`, { from: version, to: number })} />`;
-  return confirmThen({ title: t("Roll back to version {number}", { number }), body, action: t("Roll back") }, async () => {
-    await send("POST", path`skills/${name}/rollback`, { body: { version: number }, etag: digest });
-    notify(t("Version {number} is now serving", { number }));
-  });
+  return confirmThen(
+    { title: t("Roll back to version {number}", { number }), body, action: t("Roll back") },
+    async () => {
+      await send("POST", path`skills/${name}/rollback`, { body: { version: number }, etag: digest });
+      notify(t("Version {number} is now serving", { number }));
+    },
+  );
 }

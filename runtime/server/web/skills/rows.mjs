@@ -23,14 +23,16 @@ const about = ({ name, title, description, status, not_ready_reason: reason }) =
   ${reason && html`<small class="warn clamp" title=${reason}><${Message} text=${reason} /></small>`}`;
 
 /** @type {Cell} */
-const nature = (skill) => html`<span class="lines"><span>${word(skill.kind)}</span><small class=${toneOf(skill.side_effect)}>${word(skill.side_effect)}</small></span>`;
+const nature = (skill) =>
+  html`<span class="lines"><span>${word(skill.kind)}</span><small class=${toneOf(skill.side_effect)}>${word(skill.side_effect)}</small></span>`;
 
 /** @param {{skills: Api.SkillSummary[], asCards: boolean, onChanged: () => unknown, onRemoved: () => unknown}} props */
 export function Rows({ skills, asCards, onChanged, onRemoved }) {
   const names = skills.map((skill) => skill.name).join(",");
   /** @type {Resource<Api.Standing[]>} */
   const standings = useResource(async () => (may("edit") ? get("stats/skills", { names }) : []), [names], 5);
-  const standingOf = (/** @type {Api.SkillSummary} */ { name }) => standings.data?.find((standing) => standing.skill === name);
+  const standingOf = (/** @type {Api.SkillSummary} */ { name }) =>
+    standings.data?.find((standing) => standing.skill === name);
   /** @type {Cell} */
   const status = (skill) => html`<span class="row tight fixed">
     <${EnableSwitch} skill=${skill} onChanged=${onChanged} />
@@ -44,31 +46,46 @@ export function Rows({ skills, asCards, onChanged, onRemoved }) {
   /** @type {Cell} */
   const last = (skill) => {
     const result = standingOf(skill)?.last;
-    return result ? html`<a class="lines plain" href=${href(["executions", result.execution_id])}>
-      <span class=${toneOf(result.status)}>${word(result.status)}</span><small><${When} at=${result.at} /></small></a>` : html`<small>–</small>`;
+    return result
+      ? html`<a class="lines plain" href=${href(["executions", result.execution_id])}>
+      <span class=${toneOf(result.status)}>${word(result.status)}</span><small><${When} at=${result.at} /></small></a>`
+      : html`<small>–</small>`;
   };
   /** @type {Cell} */
   const actions = ({ name, kind, status }) => html`<span class="row tight links" role="group" aria-label=${name}>
-    ${status === "archived" ? may("admin") && html`<${Button} onPress=${() => restore(name)}>${t("Restore")}<//>` : html`
+    ${
+      status === "archived"
+        ? may("admin") && html`<${Button} onPress=${() => restore(name)}>${t("Restore")}<//>`
+        : html`
       <a href=${href(["skills", name, "try"])}>${t("Run")}</a>
-      ${may("edit") && kind !== "native" && html`<a href=${href(["skills", name, "edit"])}>${t("Edit")}</a>
+      ${
+        may("edit") &&
+        kind !== "native" &&
+        html`<a href=${href(["skills", name, "edit"])}>${t("Edit")}</a>
         <${Button} onPress=${() => duplicate(name)}>${t("Duplicate")}<//>
-        ${may("admin") && html`<${Button} onPress=${async () => (await remove(name)) && onRemoved()}>${t("Delete")}<//>`}`}`}
+        ${may("admin") && html`<${Button} onPress=${async () => (await remove(name)) && onRemoved()}>${t("Delete")}<//>`}`
+      }`
+    }
   </span>`;
   const failure = standings.error && html`<${Failure} error=${standings.error} />`;
   if (asCards) {
-    return html`${failure}<ul class="cards">${skills.map((skill) => html`<li class="card" key=${skill.name}>
+    return html`${failure}<ul class="cards">${skills.map(
+      (skill) => html`<li class="card" key=${skill.name}>
       <div>${about(skill)}</div>
       <div class="row apart">${nature(skill)}${may("edit") && [health(skill), last(skill)]}</div>
       <div class="row apart">${status(skill)}${actions(skill)}</div>
-    </li>`)}</ul>`;
+    </li>`,
+    )}</ul>`;
   }
-  return [failure, table(t("Skills"), skills, (skill) => skill.name, [
-    [t("Skill"), about, "main"],
-    [t("Kind"), nature],
-    [t("Status"), status],
-    may("edit") && [t("Health"), health],
-    may("edit") && [t("Last result"), last],
-    [t("Actions"), actions, "end"],
-  ])];
+  return [
+    failure,
+    table(t("Skills"), skills, (skill) => skill.name, [
+      [t("Skill"), about, "main"],
+      [t("Kind"), nature],
+      [t("Status"), status],
+      may("edit") && [t("Health"), health],
+      may("edit") && [t("Last result"), last],
+      [t("Actions"), actions, "end"],
+    ]),
+  ];
 }

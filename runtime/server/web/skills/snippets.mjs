@@ -13,7 +13,10 @@ const shellWord = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 /** @type {(value: Json) => string} */
 function pythonValue(value) {
   if (Array.isArray(value)) return `[${value.map(pythonValue).join(", ")}]`;
-  if (isObject(value)) return `{${Object.entries(value).map((pair) => pair.map(pythonValue).join(": ")).join(", ")}}`;
+  if (isObject(value))
+    return `{${Object.entries(value)
+      .map((pair) => pair.map(pythonValue).join(": "))
+      .join(", ")}}`;
   const json = JSON.stringify(value);
   return { true: "True", false: "False", null: "None" }[json] ?? json;
 }

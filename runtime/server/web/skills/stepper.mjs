@@ -16,7 +16,9 @@ import { agreesToRun } from "./consent.mjs";
 
 /** @param {{skill: Api.SkillDetail, call: Api.Execute}} props */
 export function Stepper({ skill, call }) {
-  const [{ done, stopped }, setState] = useState(/** @type {{done: Stepped[], stopped?: Api.Envelope}} */ ({ done: [] }));
+  const [{ done, stopped }, setState] = useState(
+    /** @type {{done: Stepped[], stopped?: Api.Envelope}} */ ({ done: [] }),
+  );
   const steps = stepsOf(skill.header?.workflow);
   const last = done.at(-1);
   const next = last ? last.next : idOf(steps[0] ?? {}, 0);
@@ -39,12 +41,14 @@ export function Stepper({ skill, call }) {
   const shown = (stepped, at) => html`<div class="stack" key=${stepped.step}>
     <div class="row tight"><strong>${stepped.step}</strong><${Badge} of=${stepped.outcome.status} />${stepped.mock && html`<${Badge} of="mock" />`}</div>
     ${stepped.outcome.error && html`<${Failure} error=${stepped.outcome.error} />`}
-    ${stepped === last && next
-      ? html`<${Field} label=${t("Output of {id}", { id: stepped.step })} hint=${t("Change it to see what the next steps would do.")}>
+    ${
+      stepped === last && next
+        ? html`<${Field} label=${t("Output of {id}", { id: stepped.step })} hint=${t("Change it to see what the next steps would do.")}>
           <${JsonInput} rows=${6} value=${stepped.outcome.output} onValue=${(/** @type {Json} */ output) =>
             setState({ done: done.with(at, { ...stepped, outcome: { ...stepped.outcome, output } }) })} />
         <//>`
-      : html`<${Code} label=${t("Output")} value=${stepped.outcome.output ?? null} />`}
+        : html`<${Code} label=${t("Output")} value=${stepped.outcome.output ?? null} />`
+    }
   </div>`;
   return html`<${Card} title=${t("Step through")} beside=${beside}>
     <div class="with-flow">

@@ -28,13 +28,23 @@ export function TryIt({ skill, head, query }) {
   const tried = query.version === "draft" ? head : skill;
   /** @type {Resource<Json>} */
   const given = useResource(
-    async () => (query.from ? (await get(path`executions/${query.from}`)).input : tried.examples[Number(query.example)]?.input) ?? null,
+    async () =>
+      (query.from ? (await get(path`executions/${query.from}`)).input : tried.examples[Number(query.example)]?.input) ??
+      null,
     [query.from, query.example],
   );
-  const versions = [["", t("Serving: version {number}", { number: skill.version })], ["draft", t("Draft: version {number}", { number: head.version })]];
-  const choice = head !== skill && html`<${Select} aria-label=${t("Version")} options=${versions} value=${query.version}
+  const versions = [
+    ["", t("Serving: version {number}", { number: skill.version })],
+    ["draft", t("Draft: version {number}", { number: head.version })],
+  ];
+  const choice =
+    head !== skill &&
+    html`<${Select} aria-label=${t("Version")} options=${versions} value=${query.version}
     onValue=${(/** @type {string} */ version) => setQuery({ version })} />`;
-  return loaded(given, (input) => html`<${Trial} key=${tried.digest} skill=${tried} input=${input} choice=${choice} />`);
+  return loaded(
+    given,
+    (input) => html`<${Trial} key=${tried.digest} skill=${tried} input=${input} choice=${choice} />`,
+  );
 }
 
 /** @param {{skill: Api.SkillDetail, input: Json, choice: View}} props */
@@ -46,31 +56,46 @@ function Trial({ skill, input, choice }) {
   // With a canary, naming no version could reach the other one.
   const version = isDraft || skill.canary ? skill.version : undefined;
   /** @type {Api.Execute} */
-  const call = { skill_id: skill.name, params, version: isDraft ? "draft" : version, mode };
+  const call = { skill_id: skill.name, params, version, mode };
   // Queued, it has an id from the start, by which it can be cancelled.
   const run = async () => (await agreesToRun(skill, call)) && setEnvelope(await execute({ ...call, async: true }));
   const examples = skill.examples.filter((example) => isObject(example.input));
   const isHarmless = skill.side_effect === "readonly";
-  const meaning = isDraft && !may("admin") ? t("Only an admin really runs a draft. You get a mock.")
-    : isHarmless ? t("It only reads, so it really runs in both modes.")
-    : mode === "test" ? t("Test mode changes nothing: you get a mock, or the answer of its test address.")
-    : t("It will really run, after you confirm.");
-  const modes = html`<${Choice} label=${t("Mode")} options=${[["test", t("Test")], ["live", t("Live")]]} value=${mode} onValue=${setMode} />`;
+  const meaning =
+    isDraft && !may("admin")
+      ? t("Only an admin really runs a draft. You get a mock.")
+      : isHarmless
+        ? t("It only reads, so it really runs in both modes.")
+        : mode === "test"
+          ? t("Test mode changes nothing: you get a mock, or the answer of its test address.")
+          : t("It will really run, after you confirm.");
+  const modes = html`<${Choice} label=${t("Mode")} options=${[
+    ["test", t("Test")],
+    ["live", t("Live")],
+  ]} value=${mode} onValue=${setMode} />`;
   return html`<div class="columns">
     <${Card} title=${t("Input")} beside=${choice}>
-      ${examples.length > 0 && html`<div class="row tight chips" role="group" aria-label=${t("Examples")}>
+      ${
+        examples.length > 0 &&
+        html`<div class="row tight chips" role="group" aria-label=${t("Examples")}>
         <small>${t("Fill in from an example:")}</small>
-        ${examples.slice(0, 8).map((example) => html`<button type="button" class="cut" title=${asText(example.input)}
-          onClick=${() => setParams({ ...blankOf(skill.parameters), ...example.input })}>${example.request || asText(example.input)}</button>`)}
-      </div>`}
+        ${examples.slice(0, 8).map(
+          (example) => html`<button type="button" class="cut" title=${asText(example.input)}
+          onClick=${() => setParams({ ...blankOf(skill.parameters), ...example.input })}>${example.request || asText(example.input)}</button>`,
+        )}
+      </div>`
+      }
       <${Form} action=${mode === "test" ? t("Run a test") : t("Run for real")} danger=${mode === "live" && !isHarmless} onSubmit=${run} beside=${modes}>
         <${SchemaForm} schema=${skill.parameters} value=${params} onValue=${setParams} fault=${envelope?.error?.code === "invalid_params" ? envelope.error : undefined} />
       <//>
       <small>${meaning}</small>
     <//>
     <div class="stack">
-      <div aria-live="polite">${envelope ? html`<${Result} key=${envelope.execution_id} envelope=${envelope} />`
-        : html`<${Card} title=${t("Result")}><${Empty} title=${t("Nothing has run yet")} /><//>`}</div>
+      <div aria-live="polite">${
+        envelope
+          ? html`<${Result} key=${envelope.execution_id} envelope=${envelope} />`
+          : html`<${Card} title=${t("Result")}><${Empty} title=${t("Nothing has run yet")} /><//>`
+      }</div>
       <${Snippets} call=${call} />
     </div>
   </div>
@@ -84,7 +109,11 @@ function Trial({ skill, input, choice }) {
 function Result({ envelope }) {
   const [shown, setShown] = useState(/** @type {Api.Envelope | Api.Traced} */ (envelope));
   const record = path`executions/${envelope.execution_id}`;
-  const { error } = useResource(async () => isUnderWay(shown) && setShown(await get(record, { wait: 1 })), [isUnderWay(shown)], 1);
+  const { error } = useResource(
+    async () => isUnderWay(shown) && setShown(await get(record, { wait: 1 })),
+    [isUnderWay(shown)],
+    1,
+  );
   const beside = html`<${Statuses} of=${shown} />${!isUnderWay(shown) && html`<small>${duration(shown.duration_ms)}</small>`}
     <a href=${href(["executions", shown.execution_id])}>${t("Open its record")}</a>`;
   return html`<${Card} title=${t("Result")} beside=${beside}>

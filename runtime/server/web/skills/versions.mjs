@@ -23,17 +23,30 @@ export function Versions({ skill, head, query, reload }) {
   /** @type {Resource<Api.SkillStatistics>} */
   const statistics = useResource(() => get(path`skills/${name}/stats`), [name], 5);
   /** @type {Resource<Api.Diff>} */
-  const diff = useResource(() => get(path`skills/${name}/diff`, { from: query.from, to: query.to }), [query.from, query.to, head]);
-  const standingOf = (/** @type {Api.VersionInfo} */ { number }) => statistics.data?.versions.find((own) => own.version === number);
-  /** @type {(number: number) => Promise<boolean>} */
-  const revoke = (number) => confirmThen(
-    { title: t("Revoke version {number}", { number }), body: t("It can never run again, not even by a rollback."), action: t("Revoke"), danger: true },
-    () => post(path`skills/${name}/versions/${number}/revoke`),
+  const diff = useResource(
+    () => get(path`skills/${name}/diff`, { from: query.from, to: query.to }),
+    [query.from, query.to, head],
   );
+  const standingOf = (/** @type {Api.VersionInfo} */ { number }) =>
+    statistics.data?.versions.find((own) => own.version === number);
+  /** @type {(number: number) => Promise<boolean>} */
+  const revoke = (number) =>
+    confirmThen(
+      {
+        title: t("Revoke version {number}", { number }),
+        body: t("It can never run again, not even by a rollback."),
+        action: t("Revoke"),
+        danger: true,
+      },
+      () => post(path`skills/${name}/versions/${number}/revoke`),
+    );
   /** @type {(label: string, work: () => Promise<unknown>) => View} */
   const action = (label, work) => html`<${Button} onPress=${async () => (await work()) && reload()}>${label}<//>`;
   /** @type {(version: Api.VersionInfo) => View} */
-  const actions = ({ number, status }) => number !== serving && status !== "revoked" && html`<span class="row tight links">
+  const actions = ({ number, status }) =>
+    number !== serving &&
+    status !== "revoked" &&
+    html`<span class="row tight links">
     ${status === "approved" && number !== head.draft && serving ? action(t("Roll back"), () => rollBack(skill, number)) : action(t("Publish"), () => publish(head, number))}
     ${serving && action(t("Canary"), () => startCanary(head, number))}${action(t("Revoke"), () => revoke(number))}
   </span>`;
@@ -44,10 +57,21 @@ export function Versions({ skill, head, query, reload }) {
   return html`
     ${canary && html`<${CanaryNotice} name=${name} canary=${canary} onEnded=${reload} />`}
     ${table(t("Versions"), versions, (version) => version.number, [
-      [t("Version"), ({ number, label }) => html`<strong>${t("Version {number}", { number })}</strong> <small>${label}</small>`, "main"],
-      [t("Status"), ({ number, status }) => html`<${Badge} of=${number === serving ? "serving" : status} />
-        ${number === canary?.version && html` <span class="badge info">${t("Canary")} ${canary.percent}%</span>`}`],
-      [t("Saved"), (version) => html`<span class="lines"><${When} at=${version.created_at} /><small>${version.author}</small></span>`],
+      [
+        t("Version"),
+        ({ number, label }) => html`<strong>${t("Version {number}", { number })}</strong> <small>${label}</small>`,
+        "main",
+      ],
+      [
+        t("Status"),
+        ({ number, status }) => html`<${Badge} of=${number === serving ? "serving" : status} />
+        ${number === canary?.version && html` <span class="badge info">${t("Canary")} ${canary.percent}%</span>`}`,
+      ],
+      [
+        t("Saved"),
+        (version) =>
+          html`<span class="lines"><${When} at=${version.created_at} /><small>${version.author}</small></span>`,
+      ],
       [t("Calls in 24 hours"), (version) => figure(standingOf(version)?.calls ?? 0), "figure"],
       [t("Health"), (version) => html`<${Health} of=${standingOf(version)} />`],
       ["p95", (version) => duration(standingOf(version)?.p95_ms), "figure"],

@@ -19,10 +19,15 @@ import { Turn } from "./turn.mjs";
 /** @type {(pending: Pending, event: Api.ChatEvent) => Pending} */
 function after(pending, event) {
   switch (event.type) {
-    case "text": return { ...pending, text: pending.text + event.text };
-    case "asking": case "withdrawn": return { ...pending, text: "", doing: t("Asking the model…") };
-    case "call_started": return { ...pending, doing: t("Calling {skill}…", { skill: event.skill }) };
-    default: return pending;
+    case "text":
+      return { ...pending, text: pending.text + event.text };
+    case "asking":
+    case "withdrawn":
+      return { ...pending, text: "", doing: t("Asking the model…") };
+    case "call_started":
+      return { ...pending, doing: t("Calling {skill}…", { skill: event.skill }) };
+    default:
+      return pending;
   }
 }
 
@@ -48,11 +53,17 @@ export default function Chat({ parts: [, id], query }) {
     setPending({ request: message, text: "", doing: t("Asking the model…") });
     setMessage("");
     try {
-      await stream("chat", { message, conversation: id, agent: query.agent, model: query.model, mode }, signal, (event) => {
-        last = event;
-        setPending((old) => old && after(old, event));
-      });
-      if (last?.type !== "done") throw last?.type === "error" ? last.error : new Error(t("The server does not answer. Is it running?"));
+      await stream(
+        "chat",
+        { message, conversation: id, agent: query.agent, model: query.model, mode },
+        signal,
+        (event) => {
+          last = event;
+          setPending((old) => old && after(old, event));
+        },
+      );
+      if (last?.type !== "done")
+        throw last?.type === "error" ? last.error : new Error(t("The server does not answer. Is it running?"));
       await (id ? turns.reload() : setQuery({}, ["chat", last.turn.conversation]));
     } catch (error) {
       setMessage((typed) => typed || message);
@@ -63,7 +74,12 @@ export default function Chat({ parts: [, id], query }) {
   };
   /** @type {Change<string>} */
   const chooseMode = async (wanted) => {
-    const question = { title: t("Let the model really run skills?"), body: t("Skills that write will then run without asking again."), action: t("Run for real"), danger: true };
+    const question = {
+      title: t("Let the model really run skills?"),
+      body: t("Skills that write will then run without asking again."),
+      action: t("Run for real"),
+      danger: true,
+    };
     setMode(wanted);
     if (wanted === "live" && !(await confirmThen(question))) setMode("test");
   };
@@ -74,10 +90,15 @@ export default function Chat({ parts: [, id], query }) {
     /** @type {HTMLTextAreaElement} */ (event.currentTarget).form?.requestSubmit();
   };
   /** @type {(key: string, label: string, none: string, names?: string[]) => View} */
-  const setting = (key, label, none, names) => !!names?.length && html`<${Select} aria-label=${label} none=${none} value=${query[key]}
+  const setting = (key, label, none, names) =>
+    !!names?.length &&
+    html`<${Select} aria-label=${label} none=${none} value=${query[key]}
     options=${names.map((name) => [name, name])} onValue=${(/** @type {string} */ name) => setQuery({ [key]: name })} />`;
   const beside = html`${pending && html`<button type="button" onClick=${() => stopper.current.abort()}>${t("Stop")}</button>`}
-    <${Choice} label=${t("Mode")} options=${[["test", t("Test")], ["live", t("Live")]]} value=${mode} onValue=${chooseMode} />
+    <${Choice} label=${t("Mode")} options=${[
+      ["test", t("Test")],
+      ["live", t("Live")],
+    ]} value=${mode} onValue=${chooseMode} />
     ${!id && setting("agent", t("Agent"), t("No agent"), project.data?.agents)}${setting("model", t("Model"), t("The default model"), project.data?.models)}`;
 
   return html`<${Heading} title=${t("Playground")}>${id && html`<a class="button" href="#/chat">${t("New conversation")}</a>`}<//>
@@ -94,10 +115,15 @@ export default function Chat({ parts: [, id], query }) {
         <//>
         <span ref=${end} hidden=${!pending} />
       </div>
-      <${Card} title=${t("Conversations")}>${loaded(recent, ({ items }) => !items.length ? html`<${Empty} title=${t("No conversations yet")} />`
-        : html`<ul class="divided">${items.map((own) => html`<li class="row apart fixed">
+      <${Card} title=${t("Conversations")}>${loaded(recent, ({ items }) =>
+        !items.length
+          ? html`<${Empty} title=${t("No conversations yet")} />`
+          : html`<ul class="divided">${items.map(
+              (own) => html`<li class="row apart fixed">
           <a class="cut" href=${href(["chat", own.id])} aria-current=${own.id === id || undefined}>${own.title}</a><small><${When} at=${own.updated_at} /></small>
-        </li>`)}</ul>`)}
+        </li>`,
+            )}</ul>`,
+      )}
       <//>
     </div>`;
 }

@@ -16,7 +16,8 @@ import { Flips } from "../parts/flips.mjs";
 import { Empty, loaded } from "../parts/states.mjs";
 
 /** @type {(props: {run: Api.EvalRun}) => View} */
-const Gate = ({ run }) => html`<span class=${run.passed ? "badge good" : "badge bad"}>${run.passed ? t("No regression") : t("Fails the gate")}</span>`;
+const Gate = ({ run }) =>
+  html`<span class=${run.passed ? "badge good" : "badge bad"}>${run.passed ? t("No regression") : t("Fails the gate")}</span>`;
 
 /** @type {(props: {suite: Api.ScoredSuite}) => View} */
 const Suite = ({ suite }) => html`<${Card} title=${suite.name}>
@@ -37,10 +38,13 @@ const Suite = ({ suite }) => html`<${Card} title=${suite.name}>
 function Run({ id }) {
   /** @type {Resource<Api.EvalReport>} */
   const report = useResource(() => get(path`evals/${id}`), [id]);
-  return loaded(report, (run) => html`
+  return loaded(
+    report,
+    (run) => html`
     <${Heading} title=${t("Eval run {id}", { id })} up=${["#/evals", t("Evals")]}
       about=${html`<span class="row tight"><${Gate} run=${run} />${run.mode} · ${moment(run.at)}</span>`} />
-    ${run.suites.map((suite) => html`<${Suite} suite=${suite} />`)}`);
+    ${run.suites.map((suite) => html`<${Suite} suite=${suite} />`)}`,
+  );
 }
 
 function Runs() {
@@ -50,17 +54,31 @@ function Runs() {
   const project = useResource(() => get("project"), []);
   const [model, setModel] = useState("");
   const start = async () => go(["evals", (await post("evals", { model: model || undefined })).id]);
-  const models = ["default", ...(project.data?.models ?? [])].map((alias) => [alias, t("With the model {alias}", { alias })]);
-  const beside = may("admin") && html`<${Select} aria-label=${t("Model")} none=${t("With the router alone")} options=${models} value=${model} onValue=${setModel} />`;
+  const models = ["default", ...(project.data?.models ?? [])].map((alias) => [
+    alias,
+    t("With the model {alias}", { alias }),
+  ]);
+  const beside =
+    may("admin") &&
+    html`<${Select} aria-label=${t("Model")} none=${t("With the router alone")} options=${models} value=${model} onValue=${setModel} />`;
   return html`<${Heading} title=${t("Evals")} about=${t("Scores how well skills are chosen, on the cases in the project's eval folder.")} />
     <${Form} action=${t("Run the evals")} onSubmit=${start} beside=${beside} />
-    ${loaded(runs, (all) => !all.length ? html`<${Empty} title=${t("No runs yet")} />` : table(t("Evals"), all, (run) => run.id, [
-      [t("Name"), (run) => html`<a class="name" href=${href(["evals", String(run.id)])}>${t("Eval run {id}", { id: run.id })}</a> <small>${run.mode}</small>`, "main"],
-      [t("Status"), (run) => html`<${Gate} run=${run} />`],
-      [t("Cases passed"), (run) => `${number(run.cases_passed)} / ${number(run.cases)}`, "figure"],
-      [t("Author"), (run) => run.author],
-      [t("Started"), (run) => html`<${When} at=${run.at} />`, "figure"],
-    ]))}`;
+    ${loaded(runs, (all) =>
+      !all.length
+        ? html`<${Empty} title=${t("No runs yet")} />`
+        : table(t("Evals"), all, (run) => run.id, [
+            [
+              t("Name"),
+              (run) =>
+                html`<a class="name" href=${href(["evals", String(run.id)])}>${t("Eval run {id}", { id: run.id })}</a> <small>${run.mode}</small>`,
+              "main",
+            ],
+            [t("Status"), (run) => html`<${Gate} run=${run} />`],
+            [t("Cases passed"), (run) => `${number(run.cases_passed)} / ${number(run.cases)}`, "figure"],
+            [t("Author"), (run) => run.author],
+            [t("Started"), (run) => html`<${When} at=${run.at} />`, "figure"],
+          ]),
+    )}`;
 }
 
 /** @type {(route: import("../lib/route.mjs").Route) => View} */

@@ -34,8 +34,9 @@ async function runAgain({ skill: name, input, mode, version }) {
   /** @type {Api.SkillDetail} */
   const head = await get(path`skills/${name}`);
   const isOfDraft = head.draft === version;
-  const skill = head.serving && head.draft && !isOfDraft ? await get(path`skills/${name}`, { version: "serving" }) : head;
-  const call = { skill_id: name, params: input, mode, version: isOfDraft ? "draft" : undefined };
+  const skill =
+    head.serving && head.draft && !isOfDraft ? await get(path`skills/${name}`, { version: "serving" }) : head;
+  const call = { skill_id: name, params: input, mode, version: isOfDraft ? version : undefined };
   if (await agreesToRun(skill, call)) go(["executions", (await execute({ ...call, async: true })).execution_id]);
 }
 
@@ -43,25 +44,36 @@ async function runAgain({ skill: name, input, mode, version }) {
 export default function Execution({ parts: [, id] }) {
   const [hasEnded, setEnded] = useState(false);
   /** @type {Resource<Api.Traced>} */
-  const resource = useResource(async () => {
-    const record = await get(path`executions/${id}`);
-    setEnded(!isUnderWay(record));
-    return record;
-  }, [id], hasEnded ? undefined : 1);
+  const resource = useResource(
+    async () => {
+      const record = await get(path`executions/${id}`);
+      setEnded(!isUnderWay(record));
+      return record;
+    },
+    [id],
+    hasEnded ? undefined : 1,
+  );
   return loaded(resource, (call) => {
     const cause = call.error && causeAmong(call.children);
     const about = html`<span class="row tight"><${Statuses} of=${call} />${moment(call.started_at)}</span>`;
     return html`<${Heading} title=${call.skill} about=${about} up=${["#/executions", t("Executions")]}>
         ${call.status === "awaiting_approval" && may("admin") && html`<${Decision} call=${call} onDecided=${resource.reload} />`}
-        ${isUnderWay(call) ? html`<${Button} onPress=${() => post(path`executions/${id}/cancel`).then(resource.reload)}>${t("Cancel the call")}<//>` : html`
+        ${
+          isUnderWay(call)
+            ? html`<${Button} onPress=${() => post(path`executions/${id}/cancel`).then(resource.reload)}>${t("Cancel the call")}<//>`
+            : html`
           <a class="button" href=${href(["skills", call.skill, "try"], { from: id })}>${t("Change the input")}</a>
-          <${Button} class="primary" onPress=${() => runAgain(call)}>${t("Run it again")}<//>`}
+          <${Button} class="primary" onPress=${() => runAgain(call)}>${t("Run it again")}<//>`
+        }
       <//>
-      ${cause && html`<div class="callout bad">
+      ${
+        cause &&
+        html`<div class="callout bad">
         <strong>${t("The cause is in {skill}", { skill: cause.skill })}</strong>
         <p><${Message} text=${cause.error?.message} /></p>
         <a href=${href(["executions", cause.execution_id])}>${t("Open that call")}</a>
-      </div>`}
+      </div>`
+      }
       ${!!call.children?.length && html`<${Card} title=${t("Steps")}><${Waterfall} root=${call} /><//>`}
       <div class="columns wide-first">
         <${Card} title=${t("Input and result")}>
@@ -77,7 +89,11 @@ export default function Execution({ parts: [, id] }) {
           [t("Caller"), call.caller],
           [t("Agent"), call.agent],
           [t("User"), call.user],
-          [t("Conversation"), call.conversation && html`<a href=${href(["executions"], { conversation: call.conversation })}>${call.conversation}</a>`],
+          [
+            t("Conversation"),
+            call.conversation &&
+              html`<a href=${href(["executions"], { conversation: call.conversation })}>${call.conversation}</a>`,
+          ],
           [t("Approved by"), call.approved_by],
           [t("Mode"), word(call.mode)],
           [t("Took"), !isUnderWay(call) && duration(call.duration_ms)],

@@ -21,10 +21,25 @@ const FURTHER = ["caller", "agent", "user", "conversation", "since", "until"];
 
 /** @param {import("../lib/route.mjs").Route} route */
 export default function Executions({ query }) {
-  const bound = (/** @type {string} */ key) => ({ value: query[key], onValue: (/** @type {string} */ value) => setQuery({ [key]: value }) });
-  const instant = (/** @type {string | undefined} */ local) => (local && Date.parse(local) ? new Date(local).toISOString() : undefined);
+  const bound = (/** @type {string} */ key) => ({
+    value: query[key],
+    onValue: (/** @type {string} */ value) => setQuery({ [key]: value }),
+  });
+  const instant = (/** @type {string | undefined} */ local) =>
+    local && Date.parse(local) ? new Date(local).toISOString() : undefined;
   const { skill, status, mode, caller, agent, user, conversation } = query;
-  const filter = { skill, status, mode, caller, agent, user, conversation, since: instant(query.since), until: instant(query.until), outermost: query.outermost };
+  const filter = {
+    skill,
+    status,
+    mode,
+    caller,
+    agent,
+    user,
+    conversation,
+    since: instant(query.since),
+    until: instant(query.until),
+    outermost: query.outermost,
+  };
   const [isOpen] = useState(FURTHER.some((key) => query[key]));
   return html`<${Heading} title=${t("Executions")} />
     <div class="toolbar" role="search">
@@ -65,11 +80,16 @@ function Pages({ newest, filter }) {
     scrollTo(0, 0);
   };
   /** @type {(call: Api.Execution) => View} */
-  const gist = ({ error, input }) => html`<small class="clamp">${error ? html`<span class="bad"><${Message} text=${error.message} /></span>` : html`<code>${asText(input)}</code>`}</small>`;
+  const gist = ({ error, input }) =>
+    html`<small class="clamp">${error ? html`<span class="bad"><${Message} text=${error.message} /></span>` : html`<code>${asText(input)}</code>`}</small>`;
   return html`<div class="floating"><${Waiting} waiting=${waiting} catchUp=${showNewest} /></div>
     ${table(t("Executions"), [...rows, ...older.flatMap((page) => page.items)], (call) => call.execution_id, [
-      [t("Skill"), (call) => html`<a class="name" href=${href(["executions", call.execution_id])}>${call.skill}</a>
-        <small> ${call.version && `v${call.version}`} ${call.step && `· ${t("step {id}", { id: call.step })}`}</small>${gist(call)}`, "main"],
+      [
+        t("Skill"),
+        (call) => html`<a class="name" href=${href(["executions", call.execution_id])}>${call.skill}</a>
+        <small> ${call.version && `v${call.version}`} ${call.step && `· ${t("step {id}", { id: call.step })}`}</small>${gist(call)}`,
+        "main",
+      ],
       [t("Status"), (call) => html`<${Statuses} of=${call} />`],
       [t("Caller"), (call) => html`<span class="lines"><span>${call.caller}</span><small>${call.agent}</small></span>`],
       [t("Took"), (call) => duration(isUnderWay(call) ? null : call.duration_ms), "figure"],

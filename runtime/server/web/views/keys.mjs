@@ -26,8 +26,11 @@ function NewKey({ agents, close }) {
   return html`<${Form} key="asking" action=${t("Make the key")} onSubmit=${async () => setIssued(await post("keys", value))} beside=${html`<${Cancel} close=${close} />`}>
     <${Field} label=${t("Name")}><${Input} required autofocus ...${bind("name")} /><//>
     <${Field} label=${t("It may")}><${Select} options=${worded(["execute", "edit", "admin"])} ...${bind("scope")} /><//>
-    ${agents.length > 0 && html`<${Field} label=${t("Agent")} hint=${t("It then reaches only that agent's skills.")}>
-      <${Select} none=${t("No agent")} options=${agents.map((name) => [name, name])} ...${bind("agent")} /><//>`}
+    ${
+      agents.length > 0 &&
+      html`<${Field} label=${t("Agent")} hint=${t("It then reaches only that agent's skills.")}>
+      <${Select} none=${t("No agent")} options=${agents.map((name) => [name, name])} ...${bind("agent")} /><//>`
+    }
     <${Field} label=${t("Calls a minute")}><${NumberInput} placeholder=${t("No limit")} ...${bind("rate_limit")} /><//>
   <//>`;
 }
@@ -41,19 +44,38 @@ export default function Keys() {
     await keys.reload();
   };
   /** @type {(name: string) => Promise<boolean>} */
-  const revoke = (name) => confirmThen(
-    { title: t("Revoke {name}", { name }), body: t("Its calls and schedules are refused from now on. This cannot be undone."), action: t("Revoke"), danger: true },
-    () => send("DELETE", path`keys/${name}`).then(keys.reload),
-  );
+  const revoke = (name) =>
+    confirmThen(
+      {
+        title: t("Revoke {name}", { name }),
+        body: t("Its calls and schedules are refused from now on. This cannot be undone."),
+        action: t("Revoke"),
+        danger: true,
+      },
+      () => send("DELETE", path`keys/${name}`).then(keys.reload),
+    );
   return html`<${Heading} title=${t("Keys")}><${Button} class="primary" onPress=${add}>${t("New key")}<//><//>
-    ${loaded(keys, (all) => !all.length ? html`<${Empty} title=${t("No keys yet")}>${t("Give each agent a key of its own, so that you can tell their calls apart.")}<//>`
-      : table(t("Keys"), all, (key) => key.name, [
-        [t("Name"), (key) => html`<strong>${key.name}</strong> ${key.revoked_at && html`<${Badge} of="revoked" />`}`, "main"],
-        [t("It may"), (key) => word(key.scope)],
-        [t("Agent"), (key) => key.agent ?? "–"],
-        [t("Calls a minute"), (key) => number(key.rate_limit), "figure"],
-        [t("Created"), (key) => html`<${When} at=${key.created_at} />`, "figure"],
-        [t("Actions"), (key) => html`<span class="row tight links"><a href=${href(["executions"], { caller: `key:${key.name}` })}>${t("Calls")}</a>
-          ${!key.revoked_at && html`<${Button} onPress=${() => revoke(key.name)}>${t("Revoke")}<//>`}</span>`, "end"],
-      ]))}`;
+    ${loaded(keys, (all) =>
+      !all.length
+        ? html`<${Empty} title=${t("No keys yet")}>${t("Give each agent a key of its own, so that you can tell their calls apart.")}<//>`
+        : table(t("Keys"), all, (key) => key.name, [
+            [
+              t("Name"),
+              (key) => html`<strong>${key.name}</strong> ${key.revoked_at && html`<${Badge} of="revoked" />`}`,
+              "main",
+            ],
+            [t("It may"), (key) => word(key.scope)],
+            [t("Agent"), (key) => key.agent ?? "–"],
+            [t("Calls a minute"), (key) => number(key.rate_limit), "figure"],
+            [t("Created"), (key) => html`<${When} at=${key.created_at} />`, "figure"],
+            [
+              t("Actions"),
+              (
+                key,
+              ) => html`<span class="row tight links"><a href=${href(["executions"], { caller: `key:${key.name}` })}>${t("Calls")}</a>
+          ${!key.revoked_at && html`<${Button} onPress=${() => revoke(key.name)}>${t("Revoke")}<//>`}</span>`,
+              "end",
+            ],
+          ]),
+    )}`;
 }

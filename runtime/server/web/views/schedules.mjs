@@ -14,7 +14,9 @@ import { NewSchedule } from "./new-schedule.mjs";
 /** @type {(schedule: Api.Schedule) => Promise<void>} */
 async function runNow({ name, skill, params }) {
   if (!(await agreesToRun({ side_effect: "write" }, { skill_id: skill, params }))) return;
-  const envelope = await post(path`schedules/${name}/run`).catch((error) => (error.reply?.execution_id ? error.reply : Promise.reject(error)));
+  const envelope = await post(path`schedules/${name}/run`).catch((error) =>
+    error.reply?.execution_id ? error.reply : Promise.reject(error),
+  );
   go(["executions", envelope.execution_id]);
 }
 
@@ -27,7 +29,12 @@ export default function Schedules() {
   /** @type {(schedule: Api.Schedule) => View} */
   const actions = (schedule) => {
     const { name, paused } = schedule;
-    const question = { title: t("Remove {name}", { name }), body: t("Its past calls stay in the record."), action: t("Remove"), danger: true };
+    const question = {
+      title: t("Remove {name}", { name }),
+      body: t("Its past calls stay in the record."),
+      action: t("Remove"),
+      danger: true,
+    };
     return html`<span class="row tight links">
       <${Button} onPress=${() => runNow(schedule)}>${t("Run now")}<//>
       <${Button} onPress=${() => send("PATCH", path`schedules/${name}`, { body: { paused: !paused } }).then(refresh)}>${paused ? t("Resume") : t("Pause")}<//>
@@ -36,13 +43,37 @@ export default function Schedules() {
   };
   return html`<${Heading} title=${t("Schedules")}><${Button} class="primary" onPress=${add}>${t("New schedule")}<//><//>
     <div class="floating"><${Waiting} waiting=${waiting} catchUp=${catchUp} /></div>
-    ${loaded(schedules, () => !rows.length ? html`<${Empty} title=${t("No schedules yet")}>${t("A schedule calls a skill or a workflow at set times.")}<//>`
-      : table(t("Schedules"), rows, (schedule) => schedule.name, [
-        [t("Name"), (own) => html`<span class="lines"><strong>${own.name}</strong><small><${SkillLink} name=${own.skill} /> · ${own.creator}</small></span>`, "main"],
-        [t("When"), (own) => html`<span class="lines"><code>${own.cron}</code><small>${own.zone}</small></span>`],
-        [t("Next run"), (own) => (own.paused ? html`<${Badge} of="paused" />` : html`<${When} at=${own.next_run} />`)],
-        [t("Last result"), (own) => (own.last_execution ? html`<a href=${href(["executions", own.last_execution])}>${t("Open its record")}</a>` : "–")],
-        [t("Missed"), (own) => (own.last_missed && own.missed ? html`<span class="badge warn" title=${moment(own.last_missed)}>${own.missed}</span>` : "–"), "figure"],
-        [t("Actions"), actions, "end"],
-      ]))}`;
+    ${loaded(schedules, () =>
+      !rows.length
+        ? html`<${Empty} title=${t("No schedules yet")}>${t("A schedule calls a skill or a workflow at set times.")}<//>`
+        : table(t("Schedules"), rows, (schedule) => schedule.name, [
+            [
+              t("Name"),
+              (own) =>
+                html`<span class="lines"><strong>${own.name}</strong><small><${SkillLink} name=${own.skill} /> · ${own.creator}</small></span>`,
+              "main",
+            ],
+            [t("When"), (own) => html`<span class="lines"><code>${own.cron}</code><small>${own.zone}</small></span>`],
+            [
+              t("Next run"),
+              (own) => (own.paused ? html`<${Badge} of="paused" />` : html`<${When} at=${own.next_run} />`),
+            ],
+            [
+              t("Last result"),
+              (own) =>
+                own.last_execution
+                  ? html`<a href=${href(["executions", own.last_execution])}>${t("Open its record")}</a>`
+                  : "–",
+            ],
+            [
+              t("Missed"),
+              (own) =>
+                own.last_missed && own.missed
+                  ? html`<span class="badge warn" title=${moment(own.last_missed)}>${own.missed}</span>`
+                  : "–",
+              "figure",
+            ],
+            [t("Actions"), actions, "end"],
+          ]),
+    )}`;
 }

@@ -19,7 +19,9 @@ import { Failure, Message } from "../parts/states.mjs";
 /** @typedef {{turn: Api.Turn, number: number}} Props */
 
 /** @type {(turn: Api.Turn) => string[]} */
-const candidatesOf = ({ selection }) => [...new Set([...selection.ranked.map((own) => own.skill), ...selection.offered])];
+const candidatesOf = ({ selection }) => [
+  ...new Set([...selection.ranked.map((own) => own.skill), ...selection.offered]),
+];
 
 /** @param {Props} props */
 function Trace({ turn, number }) {
@@ -39,14 +41,20 @@ function Trace({ turn, number }) {
       [t("Offered"), t("{count} of {all} skills", { count: offered.length, all: offered.length + withheld })],
       [t("The router's confidence"), percent(confidence)],
       [t("Ranked with"), embedder],
-      [t("Model"), `${turn.model} · ${figure(turn.usage.input_tokens + turn.usage.output_tokens)} ${t("tokens")} · ${duration(turn.duration_ms)}`],
+      [
+        t("Model"),
+        `${turn.model} · ${figure(turn.usage.input_tokens + turn.usage.output_tokens)} ${t("tokens")} · ${duration(turn.duration_ms)}`,
+      ],
     ]} />
     <${Bars} rows=${rows} />
     ${reselections.map(({ reason }) => html`<p><${Badge} of="reselected" /> <${Message} text=${reason} /></p>`)}
-    ${may("edit") && html`<${Form} class="row" action=${t("Explain")} onSubmit=${explain}>
+    ${
+      may("edit") &&
+      html`<${Form} class="row" action=${t("Explain")} onSubmit=${explain}>
       <${Suggesting} required class="grow" aria-label=${t("Why not this skill?")} placeholder=${t("Why not this skill?")}
         suggestions=${candidatesOf(turn)} value=${skill} onValue=${setSkill} />
-    <//>`}
+    <//>`
+    }
     <p role="status">${told && html`<${Badge} of=${told.stage} /> <${Message} text=${told.reason} />`}</p>
   </div>`;
 }
@@ -68,13 +76,16 @@ function Correction({ turn, number, close }) {
 /** @param {Props} props */
 export function Turn({ turn, number }) {
   const [isTraced, setTraced] = useState(false);
-  const correct = () => showDialog(t("Wrong skill"), (close) => html`<${Correction} turn=${turn} number=${number} close=${close} />`);
+  const correct = () =>
+    showDialog(t("Wrong skill"), (close) => html`<${Correction} turn=${turn} number=${number} close=${close} />`);
   return html`<article class="stack turn">
     <p class="request prose">${turn.request}</p>
-    ${turn.calls.map((call) => html`<div class="row tight fixed">
+    ${turn.calls.map(
+      (call) => html`<div class="row tight fixed">
       <${Statuses} of=${call} /><a class="name" href=${href(["executions", call.execution_id])}>${call.skill}</a>
       <small class="cut"><code>${asText(call.params)}</code></small>
-    </div>`)}
+    </div>`,
+    )}
     ${turn.answer && html`<p class="prose">${turn.answer}</p>`}
     ${turn.error && html`<${Failure} error=${{ code: "model_error", message: turn.error }} />`}
     <div class="row tight links">

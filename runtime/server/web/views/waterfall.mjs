@@ -17,7 +17,10 @@ const SHOWN_AT_FIRST = 100;
 const millisecondsOf = (time) => Date.parse(time.replace(/\.\d+/, "")) + Number(/\.\d+/.exec(time)?.[0] ?? 0) * 1000;
 
 /** @type {(call: Api.Traced | Api.CallNode, depth: number) => {call: Api.Traced | Api.CallNode, depth: number}[]} */
-const flattened = (call, depth) => [{ call, depth }, ...(call.children ?? []).flatMap((child) => flattened(child, depth + 1))];
+const flattened = (call, depth) => [
+  { call, depth },
+  ...(call.children ?? []).flatMap((child) => flattened(child, depth + 1)),
+];
 
 /** @param {{root: Api.Traced}} props */
 export function Waterfall({ root }) {
@@ -29,11 +32,13 @@ export function Waterfall({ root }) {
   });
   const whole = rows.reduce((most, { start, length }) => Math.max(most, start + length), 0.001);
   const shown = rows.filter(({ call }, at) => isWhole || at < SHOWN_AT_FIRST || call.error);
-  return html`<ol class="waterfall">${shown.map(({ call, depth, start, length }) => html`<li key=${call.execution_id}>
+  return html`<ol class="waterfall">${shown.map(
+    ({ call, depth, start, length }) => html`<li key=${call.execution_id}>
       <a class="cut" style=${{ paddingLeft: `${depth}rem` }} href=${href(["executions", call.execution_id])}>${depth > 0 && call.step && `${call.step}: `}${call.skill}</a>
       <${Statuses} of=${{ ...call, mode: undefined }} />
       <span class="track"><span class=${toneOf(call.status)} style=${{ marginLeft: `${(start / whole) * 99}%`, width: `${(length / whole) * 99}%` }} /></span>
       <span class="figure">${duration(length)}</span>
-    </li>`)}</ol>
+    </li>`,
+  )}</ol>
     ${shown.length < rows.length && html`<div><button onClick=${() => setWhole(true)}>${t("Show all")} (${rows.length})</button></div>`}`;
 }
