@@ -103,9 +103,7 @@ fn every_text_has_its_chinese_and_no_chinese_is_left_over() {
     let modules = within(&web)
         .flat_map(|path| within(&path).chain([path]))
         .filter(|path| path.extension() == Some("mjs".as_ref()));
-    let literal = |source: &str| {
-        Some(source.trim_start().strip_prefix('"')?.split('"').next()?.to_owned())
-    };
+    let literal = |source: &str| Some(source.trim_start().strip_prefix('"')?.split('"').next()?.to_owned());
     let mut used = BTreeSet::new();
     for source in modules.map(|path| std::fs::read_to_string(path).unwrap()) {
         let calls = source.match_indices("t(").filter(|&(at, _)| !source[..at].ends_with(char::is_alphanumeric));

@@ -124,7 +124,7 @@ def editing_loses_nothing():
         expect(page).to_have_url(re.compile("form/edit$"))
         page.get_by_role("textbox", name="run.py").fill("def run(town): return town")
         press(page, "Check the signature")
-        expect(page.get_by_text("Fix this before publishing")).to_be_visible()
+        expect(page.get_by_text("run takes town, but SKILL.md does not declare it")).to_be_visible()
         page.get_by_role("textbox", name="run.py").fill("def run(**given): return given")
 
         api("PATCH", "skills/form", {"owner": "platform", "publish": True})

@@ -101,7 +101,7 @@ declare namespace Api {
   type Tool = { type: string; function: Function };
   type Traced = { execution_id: string; skill: string; version: number | null; caller: string; mode: Mode; parent: string | null; step: string | null; agent: string | null; conversation: string | null; user: string | null; traceparent: string | null; request_id: string | null; approved_by: string | null; status: Status; queued: boolean; input: Json; data: Json; mock: boolean; truncated: boolean; error: CallError | null; traceback: string | null; printed: string; model: string | null; usage: Usage | null; attempts: number; started_at: string; duration_ms: number; children?: Array<CallNode> };
   type Turn = { answer: string; calls: Array<TurnCall>; stop: Stop; error?: string | null; request: string; conversation: string; model: string; selection: Selection; usage: Usage; started_at: string; duration_ms: number };
-  type TurnCall = { skill: string; params: Json; status: Status; error?: CallError | null; execution_id: string; duration_ms: number };
+  type TurnCall = { skill: string; params: Json; status: Status; mock?: boolean; error?: CallError | null; execution_id: string; duration_ms: number };
   type Usage = { input_tokens: number; output_tokens: number; cost?: number | null };
   type Validation = { valid: boolean; problems: Array<Problem>; diff: Diff | null };
   type VersionInfo = { number: number; label: string | null; digest: string; created_at: string; author: string; status: VersionStatus; approved_by: string | null; base: number | null };

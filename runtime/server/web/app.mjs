@@ -36,10 +36,18 @@ const SECTIONS = {
   keys: { label: t("Keys"), scope: "admin", all: () => import("./views/keys.mjs") },
   audit: { label: t("Audit log"), scope: "admin", all: () => import("./views/audit.mjs") },
 };
-const brand = html`<a class="brand" href="#/skills"><img src="web/icon.svg" alt="" />Skilldeck</a>`;
+const brand = html`
+  <a class="brand" href="#/skills">
+    <img src="web/icon.svg" alt="" />
+    Skilldeck
+  </a>
+`;
 const preferences = html`
-  <button class="quiet" onClick=${switchLanguage} lang=${language === "en" ? "zh-CN" : "en"}>${language === "en" ? "中文" : "English"}</button>
-  <button class="quiet" onClick=${switchTheme}>${t("Light / dark")}</button>`;
+  <button class="quiet" onClick=${switchLanguage} lang=${language === "en" ? "zh-CN" : "en"}>
+    ${language === "en" ? "中文" : "English"}
+  </button>
+  <button class="quiet" onClick=${switchTheme}>${t("Light / dark")}</button>
+`;
 
 /** @param {{module: Module, route: Route}} props */
 function Page({ module, route }) {
@@ -50,8 +58,15 @@ function Page({ module, route }) {
     document.querySelector("main")?.focus({ preventScroll: true });
   }, []);
   return crash
-    ? html`<${Failure} error=${crash} />`
-    : loaded(view, ({ default: Shown }) => html`<${Shown} ...${route} />`);
+    ? html`
+        <${Failure} error=${crash} />
+      `
+    : loaded(
+        view,
+        ({ default: Shown }) => html`
+          <${Shown} ...${route} />
+        `,
+      );
 }
 
 function Console() {
@@ -66,53 +81,100 @@ function Console() {
     10,
   );
   const count = waiting.data?.items.length;
-  return html`<div class=${route.query.wall ? "frame wall" : "frame"}>
-    <button class="skip" onClick=${() => document.querySelector("main")?.focus()}>${t("Skip to the content")}</button>
-    <div class="side">
-      ${brand}
-      <nav aria-label=${t("Sections")}>${Object.entries(SECTIONS).map(
-        ([key, own]) =>
-          own.label &&
-          isOpen(own) &&
-          html`
-        <a href=${href([key])} aria-current=${key === name ? "page" : undefined}>
-          ${own.label}${key === "approvals" && !!count && html` <span class="badge warn">${count}</span>`}
-        </a>`,
-      )}
-        <a href="docs">${t("API docs")} ↗</a>
-      </nav>
-      <footer>${preferences}<button class="quiet" title=${session.key?.name} onClick=${session.signOut}>${t("Sign out")}</button></footer>
+  return html`
+    <div class=${route.query.wall ? "frame wall" : "frame"}>
+      <button class="skip" onClick=${() => document.querySelector("main")?.focus()}>${t("Skip to the content")}</button>
+      <div class="side">
+        ${brand}
+        <nav aria-label=${t("Sections")}>
+          ${Object.entries(SECTIONS).map(
+            ([key, own]) =>
+              own.label &&
+              isOpen(own) &&
+              html`
+                <a href=${href([key])} aria-current=${key === name ? "page" : undefined}>
+                  ${own.label}${
+                    key === "approvals" &&
+                    !!count &&
+                    html`
+                      ${" "}
+                      <span class="badge warn">${count}</span>
+                    `
+                  }
+                </a>
+              `,
+          )}
+          <a href="docs">${t("API docs")}${" ↗"}</a>
+        </nav>
+        <footer>
+          ${preferences}
+          <button class="quiet" title=${session.key?.name} onClick=${session.signOut}>${t("Sign out")}</button>
+        </footer>
+      </div>
+      <main tabindex="-1">
+        ${
+          !section
+            ? html`
+                <${Empty} title=${t("There is no such page")} />
+              `
+            : !isOpen(section)
+              ? html`
+                  <${Empty} title=${t("Your key does not open this page")}>
+                    ${t("An admin can give you one that does.")}
+                  <//>
+                `
+              : html`
+                  <${Page}
+                    key=${section.one ? `${name}/${item}` : name}
+                    module=${(item && section.one) || section.all}
+                    route=${route}
+                  />
+                `
+        }
+      </main>
     </div>
-    <main tabindex="-1">${
-      !section
-        ? html`<${Empty} title=${t("There is no such page")} />`
-        : !isOpen(section)
-          ? html`<${Empty} title=${t("Your key does not open this page")}>${t("An admin can give you one that does.")}<//>`
-          : html`<${Page} key=${section.one ? `${name}/${item}` : name} module=${(item && section.one) || section.all} route=${route} />`
-    }
-    </main>
-  </div>`;
+  `;
 }
 
 /** @param {string} token */
 async function signIn(token) {
   session.token = token.trim();
   session.signIn(await get("me"));
-  render(html`<${Console} />`, root);
+  render(
+    html`
+      <${Console} />
+    `,
+    root,
+  );
 }
 
 /** @param {{error?: Error}} props */
 function SignIn({ error }) {
   const [token, setToken] = useState("");
-  return html`<main class="sign-in"><div class="card">
-    <h1>${brand}</h1>
-    ${error && !token && html`<${Failure} error=${error} />`}
-    <${Form} action=${t("Sign in")} onSubmit=${() => signIn(token)} beside=${preferences}>
-      <${Field} label=${t("Token")} hint=${html`<${Message} text=${t("Ask an admin for a key, or run `skilldeck token` on the server.")} />`}>
-        <${Input} type="password" required autofocus pattern="[ -~]+" value=${token} onValue=${setToken} />
-      <//>
-    <//>
-  </div></main>`;
+  return html`
+    <main class="sign-in">
+      <div class="card">
+        <h1>${brand}</h1>
+        ${
+          error &&
+          !token &&
+          html`
+            <${Failure} error=${error} />
+          `
+        }
+        <${Form} action=${t("Sign in")} onSubmit=${() => signIn(token)} beside=${preferences}>
+          <${Field}
+            label=${t("Token")}
+            hint=${html`
+              <${Message} text=${t("Ask an admin for a key, or run `skilldeck token` on the server.")} />
+            `}
+          >
+            <${Input} type="password" required autofocus pattern="[ -~]+" value=${token} onValue=${setToken} />
+          <//>
+        <//>
+      </div>
+    </main>
+  `;
 }
 
 const root = /** @type {HTMLElement} */ (document.getElementById("app"));
@@ -120,6 +182,12 @@ const linked = new URLSearchParams(location.hash.slice(1)).get("token");
 if (linked) history.replaceState(null, "", "#/skills");
 document.documentElement.lang = language;
 /** @type {(error?: Error) => void} */
-const askForToken = (error) => render(html`<${SignIn} error=${error} />`, root);
+const askForToken = (error) =>
+  render(
+    html`
+      <${SignIn} error=${error} />
+    `,
+    root,
+  );
 if (linked ?? session.token) signIn(linked ?? session.token).catch(askForToken);
 else askForToken();

@@ -26,9 +26,20 @@ function FileText({ draft: { base, files, setFile }, file }) {
       setFile(file, own === text ? undefined : own);
     };
     return isBinary
-      ? html`<${Empty} title=${t("This file is not text")} />`
-      : html`<${Input} class="code" aria-label=${file} rows=${16} wrap="off"
-      spellcheck=${false} value=${(files[file] ?? text)?.replaceAll("\r\n", "\n")} onValue=${change} />`;
+      ? html`
+          <${Empty} title=${t("This file is not text")} />
+        `
+      : html`
+          <${Input}
+            class="code"
+            aria-label=${file}
+            rows=${16}
+            wrap="off"
+            spellcheck=${false}
+            value=${(files[file] ?? text)?.replaceAll("\r\n", "\n")}
+            onValue=${change}
+          />
+        `;
   });
 }
 
@@ -51,19 +62,62 @@ export function Files({ draft, isScript }) {
     const name = base.name ?? edit.name ?? "unnamed";
     setValidation(await post(path`skills/${name}/validate`, base.name ? edit : { ...edit, name }));
   };
-  return html`<details class="card" open=${isScript}><summary>${t("Files")}</summary><div class="stack">
-    ${
-      file &&
-      html`<${Choice} label=${t("Files")} options=${paths.map((own) => [own, own])} value=${file} onValue=${setWanted} />
-      <${FileText} key=${file} draft=${draft} file=${file} />`
-    }
-    ${file === DOCUMENT && html`<small>${t("A field that you change in the form takes the place of its key here.")}</small>`}
-    <div class="row">
-      ${isScript && html`<${Button} onPress=${check}>${t("Check the signature")}<//>`}
-      ${file && file !== DOCUMENT && html`<${Button} onPress=${() => setFile(file, base.files.includes(file) ? null : undefined)}>${t("Remove {name}", { name: file })}<//>`}
-      <${Input} class="code" aria-label=${t("Name of a new file")} placeholder=${t("Name of a new file")} value=${added} onValue=${setAdded} />
-      <button type="button" disabled=${!added} onClick=${add}>${t("Add a file")}</button>
-    </div>
-    <div role="status">${validation && html`<${Verdict} validation=${validation} />`}</div>
-  </div></details>`;
+  return html`
+    <details class="card" open=${isScript}>
+      <summary>${t("Files")}</summary>
+      <div class="stack">
+        ${
+          file &&
+          html`
+            <${Choice}
+              label=${t("Files")}
+              options=${paths.map((own) => [own, own])}
+              value=${file}
+              onValue=${setWanted}
+            />
+            <${FileText} key=${file} draft=${draft} file=${file} />
+          `
+        }
+        ${
+          file === DOCUMENT &&
+          html`
+            <small>${t("A field that you change in the form takes the place of its key here.")}</small>
+          `
+        }
+        <div class="row">
+          ${
+            isScript &&
+            html`
+              <${Button} onPress=${check}>${t("Check the signature")}<//>
+            `
+          }
+          ${
+            file &&
+            file !== DOCUMENT &&
+            html`
+              <${Button} onPress=${() => setFile(file, base.files.includes(file) ? null : undefined)}>
+                ${t("Remove {name}", { name: file })}
+              <//>
+            `
+          }
+          <${Input}
+            class="code"
+            aria-label=${t("Name of a new file")}
+            placeholder=${t("Name of a new file")}
+            value=${added}
+            onValue=${setAdded}
+          />
+          <button type="button" disabled=${!added} onClick=${add}>${t("Add a file")}</button>
+        </div>
+        <div role="status">
+          ${
+            validation &&
+            html`
+              <${Verdict} validation=${validation} />
+            `
+          }
+        </div>
+      </div>
+    </details>
+  `;
 }

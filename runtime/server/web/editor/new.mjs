@@ -26,13 +26,23 @@ const KINDS = {
 /** @param {import("../lib/route.mjs").Route} route */
 export default function NewSkill({ parts: [, kind] }) {
   if (!Object.hasOwn(KINDS, kind)) {
-    return html`<${Heading} title=${t("New skill")} up=${["#/skills", t("Skills")]} />
-      <div class="cards">${Object.entries(KINDS).map(
-        ([name, { about }]) =>
-          html`<a class="card plain" href=${href(["new", name])}><h2>${word(name)}</h2><small>${about}</small></a>`,
-      )}</div>`;
+    return html`
+      <${Heading} title=${t("New skill")} up=${["#/skills", t("Skills")]} />
+      <div class="cards">
+        ${Object.entries(KINDS).map(
+          ([name, { about }]) => html`
+            <a class="card plain" href=${href(["new", name])}>
+              <h2>${word(name)}</h2>
+              <small>${about}</small>
+            </a>
+          `,
+        )}
+      </div>
+    `;
   }
   const { header, files, about } = KINDS[kind];
-  return html`<${Heading} title=${t("New skill")} about=${`${word(kind)} · ${about}`} up=${["#/new", t("Another kind")]} />
-    <${EditorForm} key=${kind} kind=${kind} base=${{ header, body: "", files: [] }} files=${files} />`;
+  return html`
+    <${Heading} title=${t("New skill")} about=${`${word(kind)} · ${about}`} up=${["#/new", t("Another kind")]} />
+    <${EditorForm} key=${kind} kind=${kind} base=${{ header, body: "", files: [] }} files=${files} />
+  `;
 }

@@ -32,17 +32,38 @@ export function Parameters({ value, onValue }) {
     if (unfinished) unfinished.reportValidity();
     setView(unfinished ? view : wanted);
   };
-  const views = html`<${Choice} label=${t("View")} options=${[
-    ["table", t("Table")],
-    ["json", "JSON Schema"],
-  ]} value=${view} onValue=${show} />`;
-  return html`<${Card} title=${t("Parameters")} beside=${views}><div class="parameters stack">
-    ${
-      view === "table"
-        ? html`<${Table} value=${value ?? { type: "object" }} onValue=${onValue} />`
-        : html`<${JsonInput} aria-label=${t("Parameters as JSON")} rows=${16} read=${readSchema} value=${value} onValue=${onValue} />`
-    }
-  </div><//>`;
+  const views = html`
+    <${Choice}
+      label=${t("View")}
+      options=${[
+        ["table", t("Table")],
+        ["json", "JSON Schema"],
+      ]}
+      value=${view}
+      onValue=${show}
+    />
+  `;
+  return html`
+    <${Card} title=${t("Parameters")} beside=${views}>
+      <div class="parameters stack">
+        ${
+          view === "table"
+            ? html`
+                <${Table} value=${value ?? { type: "object" }} onValue=${onValue} />
+              `
+            : html`
+                <${JsonInput}
+                  aria-label=${t("Parameters as JSON")}
+                  rows=${16}
+                  read=${readSchema}
+                  value=${value}
+                  onValue=${onValue}
+                />
+              `
+        }
+      </div>
+    <//>
+  `;
 }
 
 /** @param {Bound} props */
@@ -59,16 +80,23 @@ function Table({ value: whole, onValue }) {
   );
   return html`
     ${rows.map(
-      (
-        { value: own },
-        at,
-      ) => html`<div class="parameter" role="group" aria-label=${t("Parameter {number}", { number: at + 1 })}>
-      <${Parameter} name=${nameInput(at, t("Name"))} remove=${removeButton(at)}
-        required=${inner({ value: own, onValue: (changed) => setValue(at, changed) }, "required")}
-        schema=${{ value: isObject(own.schema) ? own.schema : {}, onValue: (/** @type {Schema} */ schema) => setValue(at, { ...own, schema }) }} />
-    </div>`,
+      ({ value: own }, at) => html`
+        <div class="parameter" role="group" aria-label=${t("Parameter {number}", { number: at + 1 })}>
+          <${Parameter}
+            name=${nameInput(at, t("Name"))}
+            remove=${removeButton(at)}
+            required=${inner({ value: own, onValue: (changed) => setValue(at, changed) }, "required")}
+            schema=${{ value: isObject(own.schema) ? own.schema : {}, onValue: (/** @type {Schema} */ schema) => setValue(at, { ...own, schema }) }}
+          />
+        </div>
+      `,
     )}
-    <div><button type="button" onClick=${() => add({ schema: { type: "string" }, required: true })}>${t("Add a parameter")}</button></div>`;
+    <div>
+      <button type="button" onClick=${() => add({ schema: { type: "string" }, required: true })}>
+        ${t("Add a parameter")}
+      </button>
+    </div>
+  `;
 }
 
 /** @param {{name: View, remove: View, required: Bound, schema: Bound}} props */
@@ -92,18 +120,38 @@ function Parameter({ name, remove, required, schema }) {
     ["date", t("Date")],
     ["radio", t("Buttons")],
   ];
-  return html`<div class="line">
+  return html`
+    <div class="line">
       ${name}
-      <${Select} aria-label=${t("Type")} none=${t("Any type")} options=${worded(TYPES)} value=${type} onValue=${setType} />
+      <${Select}
+        aria-label=${t("Type")}
+        none=${t("Any type")}
+        options=${worded(TYPES)}
+        value=${type}
+        onValue=${setType}
+      />
       <${Input} aria-label=${t("Description")} placeholder=${t("Description")} ...${inner(schema, "description")} />
-      <${Check} label=${t("Required")} ...${required} />${remove}
+      <${Check} label=${t("Required")} ...${required} />
+      ${remove}
     </div>
-    <details><summary>${t("More")}</summary><div class="fields">
-      <${Field} label=${t("Label in forms")}><${Input} ...${inner(schema, "title")} /><//>
-      <${Field} label=${t("Default")}><${Parsed} read=${read} write=${asText} ...${inner(schema, "default")} /><//>
-      <${Field} label=${t("Choices")} hint=${t("Separated by commas.")}>
-        <${WordsInput} value=${choices.value} each=${read} onValue=${choices.onValue} /><//>
-      <${Field} label=${t("Shown as")}><${Select} none="" options=${widgets} ...${inner(schema, "ui:widget")} /><//>
-      ${others.length > 0 && html`<small class="wide">${t("Kept as it is in the JSON Schema: {keywords}", { keywords: others.join(", ") })}</small>`}
-    </div></details>`;
+    <details>
+      <summary>${t("More")}</summary>
+      <div class="fields">
+        <${Field} label=${t("Label in forms")}><${Input} ...${inner(schema, "title")} /><//>
+        <${Field} label=${t("Default")}><${Parsed} read=${read} write=${asText} ...${inner(schema, "default")} /><//>
+        <${Field} label=${t("Choices")} hint=${t("Separated by commas.")}>
+          <${WordsInput} value=${choices.value} each=${read} onValue=${choices.onValue} />
+        <//>
+        <${Field} label=${t("Shown as")}><${Select} none="" options=${widgets} ...${inner(schema, "ui:widget")} /><//>
+        ${
+          others.length > 0 &&
+          html`
+            <small class="wide">
+              ${t("Kept as it is in the JSON Schema: {keywords}", { keywords: others.join(", ") })}
+            </small>
+          `
+        }
+      </div>
+    </details>
+  `;
 }

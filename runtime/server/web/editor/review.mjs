@@ -18,15 +18,27 @@ import { baseOf } from "./draft.mjs";
 
 /** @type {(draft: Props["draft"]) => Promise<Api.SkillDetail | undefined>} */
 export const review = (draft) =>
-  showDialog(t("Review and save"), (close) => html`<${Review} draft=${draft} close=${close} />`);
+  showDialog(
+    t("Review and save"),
+    (close) => html`
+      <${Review} draft=${draft} close=${close} />
+    `,
+  );
 
 /** @type {(props: {validation: Api.Validation}) => View} */
-export const Verdict = ({
-  validation: { valid, problems },
-}) => html`<div class=${`callout ${!valid ? "bad" : problems.length ? "warn" : "good"}`}>
-  <strong>${!valid ? t("Fix this before publishing") : problems.length ? t("It is valid, with remarks") : t("No problems found")}</strong>
-  ${problems.length > 0 && html`<${Problems} of=${problems} />`}
-</div>`;
+export const Verdict = ({ validation: { valid, problems } }) => html`
+  <div class=${`callout ${!valid ? "bad" : problems.length ? "warn" : "good"}`}>
+    <strong>
+      ${!valid ? t("Fix this before publishing") : problems.length ? t("It is valid, with remarks") : t("No problems found")}
+    </strong>
+    ${
+      problems.length > 0 &&
+      html`
+        <${Problems} of=${problems} />
+      `
+    }
+  </div>
+`;
 
 /** @param {Props} props */
 function Review({ draft, close }) {
@@ -58,17 +70,43 @@ function Review({ draft, close }) {
   };
   return loaded(examined, ([validation, latest]) =>
     latest && latest.digest !== base.digest
-      ? html`<${Conflict} draft=${draft} latest=${latest} close=${close} />`
-      : html`<div class="stack">
-      <${Verdict} validation=${validation} />
-      ${validation.diff && html`<${Effect} name=${name} edit=${edit} /><${Diff} diff=${validation.diff} />`}
-      ${refusal && html`<${Failure} error=${refusal} />`}
-      <div class="row actions">
-        ${validation.diff && html`<${Button} class="primary" onPress=${() => save(false)}>${t("Save as a draft")}<//>`}
-        ${validation.valid && may("admin") && html`<${Button} onPress=${() => save(true)}>${t("Save and publish")}<//>`}
-        <button type="button" onClick=${() => close()}>${t("Keep editing")}</button>
-      </div>
-    </div>`,
+      ? html`
+          <${Conflict} draft=${draft} latest=${latest} close=${close} />
+        `
+      : html`
+          <div class="stack">
+            <${Verdict} validation=${validation} />
+            ${
+              validation.diff &&
+              html`
+                <${Effect} name=${name} edit=${edit} />
+                <${Diff} diff=${validation.diff} />
+              `
+            }
+            ${
+              refusal &&
+              html`
+                <${Failure} error=${refusal} />
+              `
+            }
+            <div class="row actions">
+              ${
+                validation.diff &&
+                html`
+                  <${Button} class="primary" onPress=${() => save(false)}>${t("Save as a draft")}<//>
+                `
+              }
+              ${
+                validation.valid &&
+                may("admin") &&
+                html`
+                  <${Button} onPress=${() => save(true)}>${t("Save and publish")}<//>
+                `
+              }
+              <button type="button" onClick=${() => close()}>${t("Keep editing")}</button>
+            </div>
+          </div>
+        `,
   );
 }
 
@@ -84,12 +122,24 @@ function Conflict({ draft, latest, close }) {
     draft.setBase(baseOf(latest));
     close();
   };
-  return html`<div class="stack">
-    <div class="callout warn" role="alert">
-      <strong>${t("{author} changed this skill while you were editing", { author })}</strong>
-      <p>${t("Nothing was saved. Their changes are below. If you go on from their version, the fields that you changed keep your values, and you review again.")}</p>
+  return html`
+    <div class="stack">
+      <div class="callout warn" role="alert">
+        <strong>${t("{author} changed this skill while you were editing", { author })}</strong>
+        <p>
+          ${t("Nothing was saved. Their changes are below. If you go on from their version, the fields that you changed keep your values, and you review again.")}
+        </p>
+      </div>
+      ${loaded(
+        theirs,
+        (diff) => html`
+          <${Diff} diff=${diff} />
+        `,
+      )}
+      <div class="row actions">
+        <${Button} class="primary" onPress=${goOn}>${t("Go on from their version")}<//>
+        <${Cancel} close=${close} />
+      </div>
     </div>
-    ${loaded(theirs, (diff) => html`<${Diff} diff=${diff} />`)}
-    <div class="row actions"><${Button} class="primary" onPress=${goOn}>${t("Go on from their version")}<//><${Cancel} close=${close} /></div>
-  </div>`;
+  `;
 }

@@ -30,17 +30,28 @@ export function useRows(map, onMap) {
     /** @type {(at: number, value: Json) => void} */
     setValue: (at, value) => setRows(rows.with(at, { ...rows[at], value })),
     /** @type {(at: number, label: string) => View} */
-    nameInput: (
-      at,
-      label,
-    ) => html`<${Input} required class="code" aria-label=${label} placeholder=${t("Name")} value=${rows[at].name}
-      fault=${rows.findIndex((row) => row.name === rows[at].name) < at ? t("This name is used twice.") : undefined}
-      onValue=${(/** @type {string} */ name) => setRows(rows.with(at, { ...rows[at], name }))} />`,
+    nameInput: (at, label) => html`
+      <${Input}
+        required
+        class="code"
+        aria-label=${label}
+        placeholder=${t("Name")}
+        value=${rows[at].name}
+        fault=${rows.findIndex((row) => row.name === rows[at].name) < at ? t("This name is used twice.") : undefined}
+        onValue=${(/** @type {string} */ name) => setRows(rows.with(at, { ...rows[at], name }))}
+      />
+    `,
     /** @type {(at: number) => View} */
-    removeButton: (
-      at,
-    ) => html`<button type="button" class="quiet" aria-label=${t("Remove {name}", { name: rows[at].name })}
-      onClick=${() => setRows(rows.toSpliced(at, 1))}>✕</button>`,
+    removeButton: (at) => html`
+      <button
+        type="button"
+        class="quiet"
+        aria-label=${t("Remove {name}", { name: rows[at].name })}
+        onClick=${() => setRows(rows.toSpliced(at, 1))}
+      >
+        ✕
+      </button>
+    `,
   };
 }
 
@@ -51,21 +62,41 @@ export function useRows(map, onMap) {
 export function ValueInput({ isText, ...rest }) {
   /** @type {(value: Json) => string} */
   const write = (value) => (isText || parseOrText(asText(value)) === value ? asText(value) : JSON.stringify(value));
-  return html`<${Parsed} class="code" spellcheck=${false} ...${rest} as=${Suggesting} read=${isText ? String : parseOrText} write=${write} />`;
+  return html`
+    <${Parsed}
+      class="code"
+      spellcheck=${false}
+      ...${rest}
+      as=${Suggesting}
+      read=${isText ? String : parseOrText}
+      write=${write}
+    />
+  `;
 }
 
 /** @param {Bound & {label: string, adding: string, isText?: boolean, suggestions: string[]}} props */
 export function Pairs({ label, adding, value, onValue, isText, suggestions }) {
   const { rows, add, setValue, nameInput, removeButton } = useRows(value ?? {}, (map) => onValue(unlessEmpty(map)));
-  return html`<fieldset class="wide"><legend>${label}</legend>
-    ${rows.map(
-      (row, at) => html`<div class="pair">
-      ${nameInput(at, t("Name {number}", { number: at + 1 }))}
-      <${ValueInput} aria-label=${t("Value {number}", { number: at + 1 })} placeholder=${t("Value")} isText=${isText} suggestions=${suggestions}
-        value=${row.value === "" ? undefined : row.value} onValue=${(/** @type {Json} */ own) => setValue(at, own === undefined ? "" : own)} />
-      ${removeButton(at)}
-    </div>`,
-    )}
-    <div><button type="button" onClick=${() => add("")}>${adding}</button></div>
-  </fieldset>`;
+  return html`
+    <fieldset class="wide">
+      <legend>${label}</legend>
+      ${rows.map(
+        (row, at) => html`
+          <div class="pair">
+            ${nameInput(at, t("Name {number}", { number: at + 1 }))}
+            <${ValueInput}
+              aria-label=${t("Value {number}", { number: at + 1 })}
+              placeholder=${t("Value")}
+              isText=${isText}
+              suggestions=${suggestions}
+              value=${row.value === "" ? undefined : row.value}
+              onValue=${(/** @type {Json} */ own) => setValue(at, own === undefined ? "" : own)}
+            />
+            ${removeButton(at)}
+          </div>
+        `,
+      )}
+      <div><button type="button" onClick=${() => add("")}>${adding}</button></div>
+    </fieldset>
+  `;
 }

@@ -14,7 +14,9 @@ import { Pairs, ValueInput } from "./rows.mjs";
 function Arguments({ given, skill, suggestions }) {
   const declared = propertiesOf(skill.parameters);
   if (!declared.length)
-    return html`<${Pairs} label=${t("Parameters")} adding=${t("Add a parameter")} suggestions=${suggestions} ...${given} />`;
+    return html`
+      <${Pairs} label=${t("Parameters")} adding=${t("Add a parameter")} suggestions=${suggestions} ...${given} />
+    `;
   const others = Object.keys(given.value ?? {}).filter((name) => !declared.some((own) => own.name === name));
   const map = { value: given.value, onValue: (/** @type {Fields} */ own) => given.onValue(unlessEmpty(own)) };
   return [
@@ -25,10 +27,16 @@ function Arguments({ given, skill, suggestions }) {
       schema: { description: t("The skill has no such parameter.") },
     })),
   ].map(
-    ({ name, schema, required }) => html`<${Field} key=${name} label=${schema.title ?? name} hint=${schema.description}>
-      <${ValueInput} required=${required && schema.default === undefined} isText=${typeOf(schema) === "string"}
-        suggestions=${[...suggestions, ...(schema.enum ?? []).map(String)]} ...${inner(map, name)} />
-    <//>`,
+    ({ name, schema, required }) => html`
+      <${Field} key=${name} label=${schema.title ?? name} hint=${schema.description}>
+        <${ValueInput}
+          required=${required && schema.default === undefined}
+          isText=${typeOf(schema) === "string"}
+          suggestions=${[...suggestions, ...(schema.enum ?? []).map(String)]}
+          ...${inner(map, name)}
+        />
+      <//>
+    `,
   );
 }
 
@@ -58,33 +66,70 @@ export function Step({ step, number, names, taken, skill, suggestions, onRename,
   };
   const inScope = step.value.for_each ? ["{{ item }}", ...suggestions] : suggestions;
   const given = inner(step, "with");
-  return html`<fieldset class="step"><legend>${t("Step {number}", { number })}</legend>
-    <div class="row tight corner">
-      ${onUp && html`<button type="button" class="quiet" onClick=${onUp}>${t("Move up")}</button>`}
-      <button type="button" class="quiet" onClick=${onRemove}>${t("Remove")}</button>
-    </div>
-    <div class="fields">
-      <${Field} label=${t("It does")}><${Select} options=${deeds} value=${does} onValue=${setDoes} /><//>
-      ${
-        does === "skill"
-          ? html`<${Field} label=${t("Skill")}><${Suggesting} required class="code" suggestions=${names} ...${own} /><//>`
-          : html`<${Field} label=${t("Value")}><${ValueInput} required suggestions=${inScope} ...${own} /><//>`
-      }
-      ${
-        !isObject(given.value ?? {})
-          ? html`<${Field} label=${t("Parameters")}><${ValueInput} suggestions=${inScope} ...${given} /><//>`
-          : skill && html`<${Arguments} given=${given} skill=${skill} suggestions=${inScope} />`
-      }
-    </div>
-    <details open=${["if", "for_each", "on_error"].some((key) => key in step.value) || undefined}><summary>${t("Name, condition, loop and errors")}</summary>
-      <div class="fields">
-        <${Field} label=${t("Name of the step")}>
-          <${Parsed} required class="code" read=${readId} write=${String} value=${step.value.id} onValue=${(/** @type {string} */ id) => id && onRename(id)} /><//>
-        <${Field} label=${t("Only if")}><${ValueInput} isText placeholder="step1.output.total > 100" suggestions=${inScope} ...${inner(step, "if")} /><//>
-        <${Field} label=${t("For each item of")}><${ValueInput} suggestions=${suggestions} ...${inner(step, "for_each")} /><//>
-        <${Field} label=${t("If it fails")}><${Select} none=${t("Stop")} options=${[["continue", t("Go on")]]} ...${inner(step, "on_error")} /><//>
-        <${Field} label=${t("Retries")}><${NumberInput} ...${inner(step, "retries")} /><//>
+  return html`
+    <fieldset class="step">
+      <legend>${t("Step {number}", { number })}</legend>
+      <div class="row tight corner">
+        ${
+          onUp &&
+          html`
+            <button type="button" class="quiet" onClick=${onUp}>${t("Move up")}</button>
+          `
+        }
+        <button type="button" class="quiet" onClick=${onRemove}>${t("Remove")}</button>
       </div>
-    </details>
-  </fieldset>`;
+      <div class="fields">
+        <${Field} label=${t("It does")}><${Select} options=${deeds} value=${does} onValue=${setDoes} /><//>
+        ${
+          does === "skill"
+            ? html`
+                <${Field} label=${t("Skill")}><${Suggesting} required class="code" suggestions=${names} ...${own} /><//>
+              `
+            : html`
+                <${Field} label=${t("Value")}><${ValueInput} required suggestions=${inScope} ...${own} /><//>
+              `
+        }
+        ${
+          !isObject(given.value ?? {})
+            ? html`
+                <${Field} label=${t("Parameters")}><${ValueInput} suggestions=${inScope} ...${given} /><//>
+              `
+            : skill &&
+              html`
+                <${Arguments} given=${given} skill=${skill} suggestions=${inScope} />
+              `
+        }
+      </div>
+      <details open=${["if", "for_each", "on_error"].some((key) => key in step.value) || undefined}>
+        <summary>${t("Name, condition, loop and errors")}</summary>
+        <div class="fields">
+          <${Field} label=${t("Name of the step")}>
+            <${Parsed}
+              required
+              class="code"
+              read=${readId}
+              write=${String}
+              value=${step.value.id}
+              onValue=${(/** @type {string} */ id) => id && onRename(id)}
+            />
+          <//>
+          <${Field} label=${t("Only if")}>
+            <${ValueInput}
+              isText
+              placeholder="step1.output.total > 100"
+              suggestions=${inScope}
+              ...${inner(step, "if")}
+            />
+          <//>
+          <${Field} label=${t("For each item of")}>
+            <${ValueInput} suggestions=${suggestions} ...${inner(step, "for_each")} />
+          <//>
+          <${Field} label=${t("If it fails")}>
+            <${Select} none=${t("Stop")} options=${[["continue", t("Go on")]]} ...${inner(step, "on_error")} />
+          <//>
+          <${Field} label=${t("Retries")}><${NumberInput} ...${inner(step, "retries")} /><//>
+        </div>
+      </details>
+    </fieldset>
+  `;
 }

@@ -59,27 +59,56 @@ export function WorkflowForm({ draft }) {
   const output = inner(workflow, "output");
   const debug =
     draft.isChanged || !draft.base.name
-      ? html`<small>${t("Save it as a draft to step through it.")}</small>`
-      : html`<a href=${href(["skills", draft.base.name, "try"], { version: "draft" })}>${t("Step through")}</a>`;
-  return html`<${Card} title=${t("Steps")} beside=${debug}>${loaded(
-    all,
-    () => html`<div class="with-flow">
-    <${Flow} steps=${steps} />
-    <div class="stack">
-      ${steps.map(
-        (step, at) => html`<${Step} number=${at + 1} names=${names} suggestions=${known(at)}
-        step=${{ value: step, onValue: (/** @type {Fields} */ own) => setSteps(steps.with(at, own)) }}
-        skill=${details.data?.get(stepsOf(value)[at].skill)} taken=${steps.map((other) => other.id)}
-        onRename=${(/** @type {string} */ id) => rename(at, id)} onRemove=${() => setSteps(steps.toSpliced(at, 1))}
-        onUp=${at > 0 && (() => setSteps(steps.toSpliced(at - 1, 2, step, steps[at - 1])))} />`,
+      ? html`
+          <small>${t("Save it as a draft to step through it.")}</small>
+        `
+      : html`
+          <a href=${href(["skills", draft.base.name, "try"], { version: "draft" })}>${t("Step through")}</a>
+        `;
+  return html`
+    <${Card} title=${t("Steps")} beside=${debug}>
+      ${loaded(
+        all,
+        () => html`
+          <div class="with-flow">
+            <${Flow} steps=${steps} />
+            <div class="stack">
+              ${steps.map(
+                (step, at) => html`
+                  <${Step}
+                    number=${at + 1}
+                    names=${names}
+                    suggestions=${known(at)}
+                    step=${{ value: step, onValue: (/** @type {Fields} */ own) => setSteps(steps.with(at, own)) }}
+                    skill=${details.data?.get(stepsOf(value)[at].skill)}
+                    taken=${steps.map((other) => other.id)}
+                    onRename=${(/** @type {string} */ id) => rename(at, id)}
+                    onRemove=${() => setSteps(steps.toSpliced(at, 1))}
+                    onUp=${at > 0 && (() => setSteps(steps.toSpliced(at - 1, 2, step, steps[at - 1])))}
+                  />
+                `,
+              )}
+              <div><button type="button" onClick=${add}>${t("Add a step")}</button></div>
+              ${
+                isObject(output.value ?? {})
+                  ? html`
+                      <${Pairs}
+                        label=${t("Result, if not that of the last step")}
+                        adding=${t("Add to the result")}
+                        suggestions=${known(steps.length)}
+                        ...${output}
+                      />
+                    `
+                  : html`
+                      <${Field} label=${t("Result")}>
+                        <${ValueInput} suggestions=${known(steps.length)} ...${output} />
+                      <//>
+                    `
+              }
+            </div>
+          </div>
+        `,
       )}
-      <div><button type="button" onClick=${add}>${t("Add a step")}</button></div>
-      ${
-        isObject(output.value ?? {})
-          ? html`<${Pairs} label=${t("Result, if not that of the last step")} adding=${t("Add to the result")} suggestions=${known(steps.length)} ...${output} />`
-          : html`<${Field} label=${t("Result")}><${ValueInput} suggestions=${known(steps.length)} ...${output} /><//>`
-      }
-    </div>
-  </div>`,
-  )}<//>`;
+    <//>
+  `;
 }

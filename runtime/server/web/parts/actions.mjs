@@ -28,7 +28,9 @@ export function Button({ onPress, children, ...rest }) {
     await (async () => onPress())().catch((error) => notify(error.message, true));
     setBusy(false);
   };
-  return html`<button type="button" ...${rest} aria-busy=${isBusy} onClick=${press}>${children}</button>`;
+  return html`
+    <button type="button" ...${rest} aria-busy=${isBusy} onClick=${press}>${children}</button>
+  `;
 }
 
 /**
@@ -49,11 +51,21 @@ export function Form({ onSubmit, action, danger, beside, children, ...rest }) {
       ),
     );
   };
-  return html`<form class="stack" ...${rest} onSubmit=${submit}>
-    ${children}
-    ${error && html`<${Failure} error=${error} />`}
-    <div class="row actions"><button class=${danger ? "danger" : "primary"} aria-busy=${!!isBusy}>${action}</button>${beside}</div>
-  </form>`;
+  return html`
+    <form class="stack" ...${rest} onSubmit=${submit}>
+      ${children}
+      ${
+        error &&
+        html`
+          <${Failure} error=${error} />
+        `
+      }
+      <div class="row actions">
+        <button class=${danger ? "danger" : "primary"} aria-busy=${!!isBusy}>${action}</button>
+        ${beside}
+      </div>
+    </form>
+  `;
 }
 
 /** @param {{text: string}} props */
@@ -64,5 +76,7 @@ export function Copy({ text }) {
     await navigator.clipboard.writeText(text);
     notify(t("Copied"));
   };
-  return html`<${Button} class="quiet" onPress=${copy}>${t("Copy")}<//>`;
+  return html`
+    <${Button} class="quiet" onPress=${copy}>${t("Copy")}<//>
+  `;
 }

@@ -15,13 +15,25 @@ import { t } from "../lib/language.mjs";
 export function Field({ label, hint, error, wide, children }) {
   const id = useId();
   const described = { id, "aria-describedby": `${id}-more`, "aria-invalid": error ? true : undefined };
-  return html`<div class=${wide ? "field wide" : "field"}>
-    <label for=${id} class=${children.props.required ? "required" : undefined}>${label}</label>
-    ${cloneElement(children, described)}
-    <div id=${`${id}-more`}>
-      ${error && html`<small class="bad" role="alert">${error}</small>`}${hint && html`<small>${hint}</small>`}
+  return html`
+    <div class=${wide ? "field wide" : "field"}>
+      <label for=${id} class=${children.props.required ? "required" : undefined}>${label}</label>
+      ${cloneElement(children, described)}
+      <div id=${`${id}-more`}>
+        ${
+          error &&
+          html`
+            <small class="bad" role="alert">${error}</small>
+          `
+        }${
+          hint &&
+          html`
+            <small>${hint}</small>
+          `
+        }
+      </div>
     </div>
-  </div>`;
+  `;
 }
 
 /**
@@ -31,9 +43,18 @@ export function Field({ label, hint, error, wide, children }) {
 export function Input({ value, onValue, rows, fault, ...rest }) {
   const element = useRef(/** @type {HTMLInputElement | null} */ (null));
   useLayoutEffect(() => element.current?.setCustomValidity(fault ?? ""), [fault]);
-  return html`<${rows ? "textarea" : "input"} autocomplete="off" ...${rest} ref=${element} rows=${rows} value=${value ?? ""}
-    aria-invalid=${fault ? true : rest["aria-invalid"]} title=${fault}
-    onInput=${(/** @type {Typed} */ event) => onValue(event.currentTarget.value)} />`;
+  return html`
+    <${rows ? "textarea" : "input"}
+      autocomplete="off"
+      ...${rest}
+      ref=${element}
+      rows=${rows}
+      value=${value ?? ""}
+      aria-invalid=${fault ? true : rest["aria-invalid"]}
+      title=${fault}
+      onInput=${(/** @type {Typed} */ event) => onValue(event.currentTarget.value)}
+    />
+  `;
 }
 
 /**
@@ -54,7 +75,9 @@ export function Parsed({ value, onValue, read, write, as = Input, ...rest }) {
       setTyped({ value, text, fault: /** @type {Error} */ (error).message });
     }
   };
-  return html`<${as} ...${rest} value=${shown.text} fault=${shown.fault} onValue=${take} />`;
+  return html`
+    <${as} ...${rest} value=${shown.text} fault=${shown.fault} onValue=${take} />
+  `;
 }
 
 /** @type {(text: string) => Json} */
@@ -66,11 +89,14 @@ function readNumber(text) {
 }
 
 /** @type {(props: Attributes) => View} */
-export const NumberInput = (props) => html`<${Parsed} ...${props} read=${readNumber} write=${JSON.stringify} />`;
+export const NumberInput = (props) => html`
+  <${Parsed} ...${props} read=${readNumber} write=${JSON.stringify} />
+`;
 
 /** @type {(props: Attributes) => View} */
-export const JsonInput = (props) =>
-  html`<${Parsed} rows=${3} class="code" spellcheck=${false} read=${parse} write=${pretty} ...${props} />`;
+export const JsonInput = (props) => html`
+  <${Parsed} rows=${3} class="code" spellcheck=${false} read=${parse} write=${pretty} ...${props} />
+`;
 
 /**
  * A list, typed with commas. `each` reads one word.
@@ -84,7 +110,9 @@ export function WordsInput({ each = String, ...rest }) {
       .map((word) => word.trim())
       .filter(Boolean)
       .map((word) => each(word));
-  return html`<${Parsed} read=${read} write=${(/** @type {Json} */ words) => [words].flat().map(asText).join(", ")} ...${rest} />`;
+  return html`
+    <${Parsed} read=${read} write=${(/** @type {Json} */ words) => [words].flat().map(asText).join(", ")} ...${rest} />
+  `;
 }
 
 /**
@@ -93,7 +121,16 @@ export function WordsInput({ each = String, ...rest }) {
  */
 export function Suggesting({ suggestions, ...rest }) {
   const id = useId();
-  return html`<${Input} ...${rest} list=${id} /><datalist id=${id}>${suggestions.map((it) => html`<option value=${it} />`)}</datalist>`;
+  return html`
+    <${Input} ...${rest} list=${id} />
+    <datalist id=${id}>
+      ${suggestions.map(
+        (it) => html`
+          <option value=${it} />
+        `,
+      )}
+    </datalist>
+  `;
 }
 
 /**
@@ -103,16 +140,33 @@ export function Suggesting({ suggestions, ...rest }) {
 export function Select({ value, onValue, options, none, ...rest }) {
   const isListed = !value || options.some(([own]) => own === value);
   const all = [...(none === undefined ? [] : [["", none]]), ...options, ...(isListed ? [] : [[value, value]])];
-  return html`<select ...${rest} value=${value ?? ""} onChange=${(/** @type {Typed} */ event) => onValue(event.currentTarget.value)}>
-    ${all.map(([own, label]) => html`<option value=${own}>${label}</option>`)}
-  </select>`;
+  return html`
+    <select
+      ...${rest}
+      value=${value ?? ""}
+      onChange=${(/** @type {Typed} */ event) => onValue(event.currentTarget.value)}
+    >
+      ${all.map(
+        ([own, label]) => html`
+          <option value=${own}>${label}</option>
+        `,
+      )}
+    </select>
+  `;
 }
 
 /** @type {(props: {label?: string, value?: boolean, onValue: Change<boolean>} & Attributes) => View} */
-export const Check = ({ label, value, onValue, ...rest }) => html`<label class="check">
-  <input type="checkbox" ...${rest} checked=${!!value} onChange=${(/** @type {Typed} */ event) => onValue(event.currentTarget.checked)} />
-  ${label}
-</label>`;
+export const Check = ({ label, value, onValue, ...rest }) => html`
+  <label class="check">
+    <input
+      type="checkbox"
+      ...${rest}
+      checked=${!!value}
+      onChange=${(/** @type {Typed} */ event) => onValue(event.currentTarget.checked)}
+    />
+    ${label}
+  </label>
+`;
 
 /**
  * A few choices, all in view.
@@ -120,11 +174,16 @@ export const Check = ({ label, value, onValue, ...rest }) => html`<label class="
  */
 export function Choice({ label, value, onValue, options }) {
   const name = useId();
-  return html`<div class="choice" role="radiogroup" aria-label=${label}>
-    ${options.map(
-      ([own, text]) => html`<label>
-      <input type="radio" name=${name} checked=${own === value} onChange=${() => onValue(own)} /><span>${text}</span>
-    </label>`,
-    )}
-  </div>`;
+  return html`
+    <div class="choice" role="radiogroup" aria-label=${label}>
+      ${options.map(
+        ([own, text]) => html`
+          <label>
+            <input type="radio" name=${name} checked=${own === value} onChange=${() => onValue(own)} />
+            <span>${text}</span>
+          </label>
+        `,
+      )}
+    </div>
+  `;
 }

@@ -23,14 +23,21 @@ export function showDialog(title, content) {
     };
     dialog.addEventListener("close", () => close(), { signal: open.signal });
     addEventListener("hashchange", () => close(), { signal: open.signal });
-    render(html`<h2>${title}</h2>${content(close)}`, dialog);
+    render(
+      html`
+        <h2>${title}</h2>
+        ${content(close)}
+      `,
+      dialog,
+    );
     dialog.showModal();
   });
 }
 
 /** @type {(props: {close: () => void}) => View} */
-export const Cancel = ({ close }) =>
-  html`<button type="button" autofocus onClick=${() => close()}>${t("Cancel")}</button>`;
+export const Cancel = ({ close }) => html`
+  <button type="button" autofocus onClick=${() => close()}>${t("Cancel")}</button>
+`;
 
 /**
  * Asks first, and then does `work`, whose error stays in the dialog.
@@ -39,9 +46,19 @@ export const Cancel = ({ close }) =>
 export const confirmThen = ({ title, action, body, danger }, work) =>
   showDialog(
     title,
-    (close) => html`<${Form} action=${action} danger=${danger} beside=${html`<${Cancel} close=${close} />`}
-    onSubmit=${async () => {
-      await work?.();
-      close(true);
-    }}><div class="stack">${body}</div><//>`,
+    (close) => html`
+      <${Form}
+        action=${action}
+        danger=${danger}
+        beside=${html`
+          <${Cancel} close=${close} />
+        `}
+        onSubmit=${async () => {
+          await work?.();
+          close(true);
+        }}
+      >
+        <div class="stack">${body}</div>
+      <//>
+    `,
   ).then(Boolean);

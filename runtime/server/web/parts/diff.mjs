@@ -32,33 +32,101 @@ function paired(unified) {
 function FileDiff({ file, heads }) {
   const rows = paired(file.diff ?? "");
   /** @type {(line: Line | undefined, side: number) => View} */
-  const cells = (line, side) => html`<td class="line">${line?.number}</td>
-    <td class=${line?.isChanged ? ["old", "new"][side] : undefined}>${line?.isChanged ? html`<${side ? "ins" : "del"}>${line.text}<//>` : line?.text}</td>`;
-  return html`<div class="diff">
-    <header><code>${file.path}</code> <${Badge} of=${file.change} /></header>
-    ${
-      file.diff === null
-        ? html`<small>${t("It is binary, or too large to compare.")}</small>`
-        : html`<table aria-label=${file.path}>
-      <colgroup><col class="line" /><col /><col class="line" /><col /></colgroup>
-      <thead><tr>${heads.map((head) => html`<th colspan="2">${head}</th>`)}</tr></thead>
-      <tbody>${rows.slice(0, MAX_ROWS).map((row) => html`<tr>${row.map(cells)}</tr>`)}</tbody>
-    </table>`
-    }
-    ${rows.length > MAX_ROWS && html`<small class="bad">${t("{count} more lines are not shown.", { count: rows.length - MAX_ROWS })}</small>`}
-  </div>`;
+  const cells = (line, side) => html`
+    <td class="line">${line?.number}</td>
+    <td class=${line?.isChanged ? ["old", "new"][side] : undefined}>
+      ${
+        line?.isChanged
+          ? html`
+              <${side ? "ins" : "del"}>${line.text}<//>
+            `
+          : line?.text
+      }
+    </td>
+  `;
+  return html`
+    <div class="diff">
+      <header>
+        <code>${file.path}</code>
+        ${" "}
+        <${Badge} of=${file.change} />
+      </header>
+      ${
+        file.diff === null
+          ? html`
+              <small>${t("It is binary, or too large to compare.")}</small>
+            `
+          : html`
+              <table aria-label=${file.path}>
+                <colgroup>
+                  <col class="line" />
+                  <col />
+                  <col class="line" />
+                  <col />
+                </colgroup>
+                <thead>
+                  <tr>
+                    ${heads.map(
+                      (head) => html`
+                        <th colspan="2">${head}</th>
+                      `,
+                    )}
+                  </tr>
+                </thead>
+                <tbody>
+                  ${rows.slice(0, MAX_ROWS).map(
+                    (row) => html`
+                      <tr>${row.map(cells)}</tr>
+                    `,
+                  )}
+                </tbody>
+              </table>
+            `
+      }
+      ${
+        rows.length > MAX_ROWS &&
+        html`
+          <small class="bad">${t("{count} more lines are not shown.", { count: rows.length - MAX_ROWS })}</small>
+        `
+      }
+    </div>
+  `;
 }
 
 /** @param {{diff: Api.Diff}} props */
 export function Diff({ diff }) {
-  if (!diff.files.length) return html`<${Empty} title=${t("No differences")} />`;
+  if (!diff.files.length)
+    return html`
+      <${Empty} title=${t("No differences")} />
+    `;
   const name = (/** @type {number} */ number) => t("Version {number}", { number });
   const heads = [diff.from ? name(diff.from) : t("Nothing"), diff.to ? name(diff.to) : t("Your edit")];
-  return html`${
-    diff.breaking &&
-    html`<div class="callout warn"><strong>${t("This can break callers")}</strong><ul>
-      ${diff.fields.map(({ field, breaking }) => breaking && html`<li><code>${field}</code>: <${Message} text=${breaking} /></li>`)}
-    </ul></div>`
-  }
-    ${diff.files.map((file) => html`<${FileDiff} file=${file} heads=${heads} />`)}`;
+  return html`
+    ${
+      diff.breaking &&
+      html`
+        <div class="callout warn">
+          <strong>${t("This can break callers")}</strong>
+          <ul>
+            ${diff.fields.map(
+              ({ field, breaking }) =>
+                breaking &&
+                html`
+                  <li>
+                    <code>${field}</code>
+                    ${": "}
+                    <${Message} text=${breaking} />
+                  </li>
+                `,
+            )}
+          </ul>
+        </div>
+      `
+    }
+    ${diff.files.map(
+      (file) => html`
+        <${FileDiff} file=${file} heads=${heads} />
+      `,
+    )}
+  `;
 }

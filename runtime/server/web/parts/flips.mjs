@@ -11,9 +11,16 @@ const names = (skills) => skills.join(", ") || t("no skill");
  */
 export const Flips = ({ title, cases, tone }) =>
   cases.length > 0 &&
-  html`<h3 class=${tone}>${title} (${cases.length})</h3>
-  ${table(title, cases, () => undefined, [
-    [t("Request"), (flip) => flip.prompt, "main"],
-    [t("Should go to"), (flip) => names(flip.expect)],
-    [t("Goes to"), (flip) => html`<span title=${flip.now}>${names(flip.chosen)}</span>`],
-  ])}`;
+  html`
+    <h3 class=${tone}>${title}${" ("}${cases.length})</h3>
+    ${table(title, cases, () => undefined, [
+      [t("Request"), (flip) => flip.prompt, "main"],
+      [t("Should go to"), (flip) => names(flip.expect)],
+      [
+        t("Goes to"),
+        (flip) => html`
+          <span title=${flip.now}>${names(flip.chosen)}</span>
+        `,
+      ],
+    ])}
+  `;

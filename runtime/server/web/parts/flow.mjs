@@ -35,11 +35,21 @@ export function Flow({ steps, statuses = {}, next }) {
       step.for_each !== undefined && t("for each"),
       statuses[id] && word(statuses[id]),
     ];
-    return html`<g class=${`${toneOf(statuses[id])} ${id === next ? "next" : ""}`} transform=${`translate(2 ${top(at)})`}>
-      ${at > 0 && html`<path class="arrow" d=${`M${WIDTH / 2} ${-GAP}v${GAP - 2}m-4-6 4 6 4-6`} />`}
-      <rect width=${WIDTH} height=${HEIGHT} rx="8" stroke-dasharray=${step.if === undefined ? undefined : "5 3"} />
-      <svg width=${WIDTH - 8}><text x="12" y="22">${does || "…"}</text><text class="note" x="12" y="40">${notes.filter(Boolean).join(" · ")}</text></svg>
-    </g>`;
+    return html`
+      <g class=${`${toneOf(statuses[id])} ${id === next ? "next" : ""}`} transform=${`translate(2 ${top(at)})`}>
+        ${
+          at > 0 &&
+          html`
+            <path class="arrow" d=${`M${WIDTH / 2} ${-GAP}v${GAP - 2}m-4-6 4 6 4-6`} />
+          `
+        }
+        <rect width=${WIDTH} height=${HEIGHT} rx="8" stroke-dasharray=${step.if === undefined ? undefined : "5 3"} />
+        <svg width=${WIDTH - 8}>
+          <text x="12" y="22">${does || "…"}</text>
+          <text class="note" x="12" y="40">${notes.filter(Boolean).join(" · ")}</text>
+        </svg>
+      </g>
+    `;
   };
   /** @type {(step: Fields, from: number) => View} */
   const uses = (step, from) => {
@@ -53,12 +63,23 @@ export function Flow({ steps, statuses = {}, next }) {
       return (
         to > from &&
         text.search(mention) >= 0 &&
-        html`<path class="use" d=${`M${WIDTH + 2} ${start}C${reach} ${start} ${reach} ${end} ${WIDTH + 4} ${end}m6-4-6 4 6 4`} />`
+        html`
+          <path
+            class="use"
+            d=${`M${WIDTH + 2} ${start}C${reach} ${start} ${reach} ${end} ${WIDTH + 4} ${end}m6-4-6 4 6 4`}
+          />
+        `
       );
     });
   };
-  return html`<svg class="flow" viewBox=${`0 0 ${WIDTH + MARGIN} ${Math.max(0, top(steps.length) - GAP + 2)}`} role="img"
-    aria-label=${t("The flow: {steps}", { steps: steps.map((step, at) => step.skill ?? idOf(step, at)).join(" → ") })}>
-    ${steps.map(uses)}${steps.map(node)}
-  </svg>`;
+  return html`
+    <svg
+      class="flow"
+      viewBox=${`0 0 ${WIDTH + MARGIN} ${Math.max(0, top(steps.length) - GAP + 2)}`}
+      role="img"
+      aria-label=${t("The flow: {steps}", { steps: steps.map((step, at) => step.skill ?? idOf(step, at)).join(" → ") })}
+    >
+      ${steps.map(uses)}${steps.map(node)}
+    </svg>
+  `;
 }

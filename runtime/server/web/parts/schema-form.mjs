@@ -19,12 +19,17 @@ const INPUT_TYPES = { password: "password", email: "email", uri: "url", url: "ur
 export function SchemaForm({ schema, value, onValue, fault }) {
   const own = resolved(schema, schema);
   if (propertiesOf(own).length)
-    return html`<${Properties} ...${{ schema: own, root: schema, value, onValue, fault, at: [] }} />`;
-  return html`<details open=${!!unlessEmpty(value)}><summary>${t("It declares no parameters.")}</summary>
-    <${Field} label=${t("Parameters as JSON")}>
-      <${JsonInput} value=${unlessEmpty(value)} onValue=${(/** @type {Json} */ given) => onValue(given ?? {})} />
-    <//>
-  </details>`;
+    return html`
+      <${Properties} ...${{ schema: own, root: schema, value, onValue, fault, at: [] }} />
+    `;
+  return html`
+    <details open=${!!unlessEmpty(value)}>
+      <summary>${t("It declares no parameters.")}</summary>
+      <${Field} label=${t("Parameters as JSON")}>
+        <${JsonInput} value=${unlessEmpty(value)} onValue=${(/** @type {Json} */ given) => onValue(given ?? {})} />
+      <//>
+    </details>
+  `;
 }
 
 /** @type {(place: Place) => View} */
@@ -32,8 +37,18 @@ const Properties = (place) =>
   propertiesOf(place.schema).map(({ name, schema, required }) => {
     const own = resolved(schema, place.root);
     const value = Object.hasOwn(place.value ?? {}, name) ? place.value[name] : undefined;
-    return html`<${Property} key=${name} ...${place} schema=${own} at=${[...place.at, name]} label=${own.title ?? name} required=${required}
-      value=${value} onValue=${(/** @type {Json} */ given) => place.onValue(merged(place.value, { [name]: given }))} />`;
+    return html`
+      <${Property}
+        key=${name}
+        ...${place}
+        schema=${own}
+        at=${[...place.at, name]}
+        label=${own.title ?? name}
+        required=${required}
+        value=${value}
+        onValue=${(/** @type {Json} */ given) => place.onValue(merged(place.value, { [name]: given }))}
+      />
+    `;
   });
 
 /** @param {Labelled} place */
@@ -47,21 +62,47 @@ function Property(place) {
     ((type === "object" && schema.properties && isObject(value ?? {})) ||
       (type === "array" && isObject(schema.items) && Array.isArray(value ?? [])));
   const isBlamed = isGroup ? blamed === `${at.join(".")}.` : blamed.startsWith(`${at.join(".")}.`);
-  const error = fault && isBlamed ? html`<${Message} text=${fault.message} />` : undefined;
+  const error =
+    fault && isBlamed
+      ? html`
+          <${Message} text=${fault.message} />
+        `
+      : undefined;
   const isRadio = schema.enum && widget === "radio";
   if (widget === "hidden" && !error) return null;
-  if (!isGroup && !isRadio) return html`<${Field} label=${label} hint=${hint} error=${error}>${control(place)}<//>`;
-  return html`<fieldset>
-    <legend class=${place.required ? "required" : undefined}>${label}</legend>
-    ${hint && html`<small>${hint}</small>`}${error && html`<small class="bad" role="alert">${error}</small>`}
-    ${
-      isRadio
-        ? html`<${Choice} label=${label} ...${choices(place)} />`
-        : type === "array"
-          ? html`<${Items} ...${place} />`
-          : html`<${Properties} ...${place} onValue=${(/** @type {Fields} */ fields) => onValue(unlessEmpty(fields))} />`
-    }
-  </fieldset>`;
+  if (!isGroup && !isRadio)
+    return html`
+      <${Field} label=${label} hint=${hint} error=${error}>${control(place)}<//>
+    `;
+  return html`
+    <fieldset>
+      <legend class=${place.required ? "required" : undefined}>${label}</legend>
+      ${
+        hint &&
+        html`
+          <small>${hint}</small>
+        `
+      }${
+        error &&
+        html`
+          <small class="bad" role="alert">${error}</small>
+        `
+      }
+      ${
+        isRadio
+          ? html`
+              <${Choice} label=${label} ...${choices(place)} />
+            `
+          : type === "array"
+            ? html`
+                <${Items} ...${place} />
+              `
+            : html`
+                <${Properties} ...${place} onValue=${(/** @type {Fields} */ fields) => onValue(unlessEmpty(fields))} />
+              `
+      }
+    </fieldset>
+  `;
 }
 
 /** @param {Labelled} place */
@@ -71,15 +112,34 @@ function Items(place) {
   const items = value ?? [];
   const schema = resolved(place.schema.items, root);
   const blank = schema.properties ? blankOf(schema) : typeOf(schema) === "boolean" ? false : undefined;
-  return html`${items.map(
-    (item, index) => html`<div class="item">
-      <${Property} ...${place} schema=${schema} value=${item} at=${[...at, String(index)]} label=${`${label} ${index + 1}`} required
-        onValue=${(/** @type {Json} */ given) => onValue(items.with(index, given))} />
-      <button type="button" class="quiet" aria-label=${t("Remove {name}", { name: `${label} ${index + 1}` })}
-        onClick=${() => onValue(items.length > 1 || place.required ? items.toSpliced(index, 1) : undefined)}>✕</button>
-    </div>`,
-  )}
-    <div><button type="button" onClick=${() => onValue([...items, blank])}>${t("Add to {name}", { name: label })}</button></div>`;
+  return html`
+    ${items.map(
+      (item, index) => html`
+        <div class="item">
+          <${Property}
+            ...${place}
+            schema=${schema}
+            value=${item}
+            at=${[...at, String(index)]}
+            label=${`${label} ${index + 1}`}
+            required
+            onValue=${(/** @type {Json} */ given) => onValue(items.with(index, given))}
+          />
+          <button
+            type="button"
+            class="quiet"
+            aria-label=${t("Remove {name}", { name: `${label} ${index + 1}` })}
+            onClick=${() => onValue(items.length > 1 || place.required ? items.toSpliced(index, 1) : undefined)}
+          >
+            ✕
+          </button>
+        </div>
+      `,
+    )}
+    <div>
+      <button type="button" onClick=${() => onValue([...items, blank])}>${t("Add to {name}", { name: label })}</button>
+    </div>
+  `;
 }
 
 /**
@@ -100,8 +160,14 @@ function control(place) {
   const { schema, value, onValue, required } = place;
   const [type, widget] = [typeOf(schema), schema["ui:widget"]];
   const common = { value: value ?? undefined, onValue, required, placeholder: schema["ui:placeholder"] };
-  if (schema.enum) return html`<${Select} ...${choices(place)} required=${required} none="" />`;
-  if (type === "boolean") return html`<${Check} value=${value} onValue=${onValue} />`;
+  if (schema.enum)
+    return html`
+      <${Select} ...${choices(place)} required=${required} none="" />
+    `;
+  if (type === "boolean")
+    return html`
+      <${Check} value=${value} onValue=${onValue} />
+    `;
   if (type === "integer" || type === "number") {
     const range = {
       type: "range",
@@ -109,11 +175,21 @@ function control(place) {
       max: schema.maximum,
       step: schema.multipleOf ?? (type === "integer" ? 1 : "any"),
     };
-    return html`<${NumberInput} ...${common} ...${widget === "range" && range} />`;
+    return html`
+      <${NumberInput} ...${common} ...${widget === "range" && range} />
+    `;
   }
-  if (type !== "string") return html`<${JsonInput} ...${common} placeholder="JSON" />`;
+  if (type !== "string")
+    return html`
+      <${JsonInput} ...${common} placeholder="JSON" />
+    `;
   // An input of one line would drop the line breaks of an example.
   const isLong = widget === "textarea" || /\n/.test(value ?? "");
-  return html`<${Input} ...${common} ...${isLong ? { rows: 4 } : { type: INPUT_TYPES[widget ?? schema.format] }}
-    onValue=${(/** @type {string} */ text) => onValue(text || undefined)} />`;
+  return html`
+    <${Input}
+      ...${common}
+      ...${isLong ? { rows: 4 } : { type: INPUT_TYPES[widget ?? schema.format] }}
+      onValue=${(/** @type {string} */ text) => onValue(text || undefined)}
+    />
+  `;
 }

@@ -12,8 +12,12 @@ const HEIGHT = 200;
 /** @type {(props: Props) => View} */
 export const TimeChart = (props) =>
   props.series.points.some((point) => point.calls)
-    ? html`<${Plot} ...${props} />`
-    : html`<${Empty} title=${t("No calls in this period")} />`;
+    ? html`
+        <${Plot} ...${props} />
+      `
+    : html`
+        <${Empty} title=${t("No calls in this period")} />
+      `;
 
 /** @param {Props} props */
 function Plot({ series, lines, format, isShare }) {
@@ -35,7 +39,9 @@ function Plot({ series, lines, format, isShare }) {
   }, [series]);
   const last = series.points.findLast((point) => point.calls);
   const summary = lines.map((line) => `${line.label}: ${format(last && line.of(last))}`).join(", ");
-  return html`<div class="plot" ref=${box} role="img" aria-label=${t("A chart over time. Latest: {summary}", { summary })} />`;
+  return html`
+    <div class="plot" ref=${box} role="img" aria-label=${t("A chart over time. Latest: {summary}", { summary })} />
+  `;
 }
 
 /** @type {(element: HTMLElement, props: Props) => Promise<import("uplot")>} */

@@ -21,26 +21,45 @@ export function Access({ skill: { name, side_effect: effect } }) {
   /** @type {Resource<[string[], Api.Key[]]>} */
   const access = useResource(() => Promise.all([listed(), get("keys")]), [name]);
   if (effect === "readonly")
-    return html`<${Empty} title=${t("Open to every key")}>${t("It only reads, so it needs no allow-list.")}<//>`;
+    return html`
+      <${Empty} title=${t("Open to every key")}>${t("It only reads, so it needs no allow-list.")}<//>
+    `;
   /** @type {(key: string, isWanted: boolean) => Promise<void>} */
   const change = async (key, isWanted) => {
     const others = (await listed()).filter((other) => other !== key);
     await send("PUT", route, { body: { keys: isWanted ? [...others, key] : others } });
     await access.reload();
   };
-  return html`<${Card} title=${t("Allow-list")}>
-    <p>${effect === "write" ? t("Admins and these keys may call it.") : t("Only these keys may ask to call it, and an admin must approve each call.")}</p>
-    ${loaded(access, ([allowed, keys]) => {
-      const needy = keys
-        .filter((key) => !key.revoked_at && (effect === "dangerous" || key.scope !== "admin"))
-        .map((key) => key.name);
-      const names = new Set(["*", ...(effect === "dangerous" ? ["admin"] : []), ...needy, ...allowed]);
-      return html`<ul class="divided">${[...names].map(
-        (key) => html`<li key=${key}><label class="row">
-        <${Button} class="switch" role="switch" aria-checked=${allowed.includes(key)} onPress=${() => change(key, !allowed.includes(key))} />
-        ${key === "*" ? t("Every key") : key === "admin" ? t("The admin token") : key}
-      </label></li>`,
-      )}</ul>`;
-    })}
-  <//>`;
+  return html`
+    <${Card} title=${t("Allow-list")}>
+      <p>
+        ${effect === "write" ? t("Admins and these keys may call it.") : t("Only these keys may ask to call it, and an admin must approve each call.")}
+      </p>
+      ${loaded(access, ([allowed, keys]) => {
+        const needy = keys
+          .filter((key) => !key.revoked_at && (effect === "dangerous" || key.scope !== "admin"))
+          .map((key) => key.name);
+        const names = new Set(["*", ...(effect === "dangerous" ? ["admin"] : []), ...needy, ...allowed]);
+        return html`
+          <ul class="divided">
+            ${[...names].map(
+              (key) => html`
+                <li key=${key}>
+                  <label class="row">
+                    <${Button}
+                      class="switch"
+                      role="switch"
+                      aria-checked=${allowed.includes(key)}
+                      onPress=${() => change(key, !allowed.includes(key))}
+                    />
+                    ${key === "*" ? t("Every key") : key === "admin" ? t("The admin token") : key}
+                  </label>
+                </li>
+              `,
+            )}
+          </ul>
+        `;
+      })}
+    <//>
+  `;
 }

@@ -22,8 +22,16 @@ export function EnableSwitch({ skill: { name, status, kind }, onChanged }) {
     await send("PUT", path`skills/${name}/status`, { body: { status: status === "disabled" ? "active" : "disabled" } });
     await onChanged();
   };
-  return html`<${Button} class="switch" role="switch" aria-checked=${status !== "disabled"} aria-label=${t("Enable {name}", { name })}
-    disabled=${!may("admin") || kind === "native"} onPress=${toggle} />`;
+  return html`
+    <${Button}
+      class="switch"
+      role="switch"
+      aria-checked=${status !== "disabled"}
+      aria-label=${t("Enable {name}", { name })}
+      disabled=${!may("admin") || kind === "native"}
+      onPress=${toggle}
+    />
+  `;
 }
 
 /** @param {{name: string, close: () => void}} props */
@@ -34,16 +42,29 @@ function Duplicate({ name, close }) {
     close();
     go(["skills", copy, "edit"]);
   };
-  return html`<${Form} action=${t("Duplicate")} onSubmit=${submit} beside=${html`<${Cancel} close=${close} />`}>
-    <${Field} label=${t("Name of the copy")} hint=${t("Letters, digits, _ and -. The copy starts as a draft.")}>
-      <${Input} required autofocus pattern=${NAME_PATTERN} value=${copy} onValue=${setCopy} />
+  return html`
+    <${Form}
+      action=${t("Duplicate")}
+      onSubmit=${submit}
+      beside=${html`
+        <${Cancel} close=${close} />
+      `}
+    >
+      <${Field} label=${t("Name of the copy")} hint=${t("Letters, digits, _ and -. The copy starts as a draft.")}>
+        <${Input} required autofocus pattern=${NAME_PATTERN} value=${copy} onValue=${setCopy} />
+      <//>
     <//>
-  <//>`;
+  `;
 }
 
 /** @type {(name: string) => Promise<void>} */
 export const duplicate = (name) =>
-  showDialog(t("Duplicate {name}", { name }), (close) => html`<${Duplicate} name=${name} close=${close} />`);
+  showDialog(
+    t("Duplicate {name}", { name }),
+    (close) => html`
+      <${Duplicate} name=${name} close=${close} />
+    `,
+  );
 
 /** @type {(name: string) => Promise<boolean>} */
 export async function remove(name) {
@@ -53,11 +74,19 @@ export async function remove(name) {
   if (users.length && serving) {
     return showDialog(
       title,
-      (close) => html`<div class="stack">
-      <p>${t("These workflows use it. Change or delete them first.")}</p>
-      <ul>${users.map((user) => html`<li><${SkillLink} name=${user} /></li>`)}</ul>
-      <div><${Cancel} close=${close} /></div>
-    </div>`,
+      (close) => html`
+        <div class="stack">
+          <p>${t("These workflows use it. Change or delete them first.")}</p>
+          <ul>
+            ${users.map(
+              (user) => html`
+                <li><${SkillLink} name=${user} /></li>
+              `,
+            )}
+          </ul>
+          <div><${Cancel} close=${close} /></div>
+        </div>
+      `,
     );
   }
   const body = serving

@@ -15,12 +15,23 @@ function NewCanary({ name, version, diff, close }) {
     await send("PUT", path`skills/${name}/canary`, { body: { version, percent: Number(percent), approve: true } });
     close(true);
   };
-  return html`<${Form} action=${t("Start the canary")} onSubmit=${start} beside=${html`<${Cancel} close=${close} />`}>
-    <${Field} label=${t("Percent of calls")} hint=${t("This approves the version. A conversation keeps to one version.")}>
-      <${Input} type="number" min="1" max="99" required value=${percent} onValue=${setPercent} />
+  return html`
+    <${Form}
+      action=${t("Start the canary")}
+      onSubmit=${start}
+      beside=${html`
+        <${Cancel} close=${close} />
+      `}
+    >
+      <${Field}
+        label=${t("Percent of calls")}
+        hint=${t("This approves the version. A conversation keeps to one version.")}
+      >
+        <${Input} type="number" min="1" max="99" required value=${percent} onValue=${setPercent} />
+      <//>
+      <${Diff} diff=${diff} />
     <//>
-    <${Diff} diff=${diff} />
-  <//>`;
+  `;
 }
 
 /** @type {(skill: Api.SkillDetail, version: number) => Promise<boolean>} */
@@ -28,12 +39,21 @@ export async function startCanary({ name, serving }, version) {
   const diff = await get(path`skills/${name}/diff`, { from: serving, to: version });
   return showDialog(
     t("Send some calls to version {number}", { number: version }),
-    (close) => html`<${NewCanary} ...${{ name, version, diff, close }} />`,
+    (close) => html`
+      <${NewCanary} ...${{ name, version, diff, close }} />
+    `,
   );
 }
 
 /** @type {(props: {name: string, canary: Api.Canary, onEnded: () => unknown}) => View} */
-export const CanaryNotice = ({ name, canary, onEnded }) => html`<div class="callout info row apart">
-  ${t("{percent}% of calls go to version {number}.", { percent: canary.percent, number: canary.version })}
-  ${may("admin") && html`<${Button} onPress=${() => send("DELETE", path`skills/${name}/canary`).then(onEnded)}>${t("End the canary")}<//>`}
-</div>`;
+export const CanaryNotice = ({ name, canary, onEnded }) => html`
+  <div class="callout info row apart">
+    ${t("{percent}% of calls go to version {number}.", { percent: canary.percent, number: canary.version })}
+    ${
+      may("admin") &&
+      html`
+        <${Button} onPress=${() => send("DELETE", path`skills/${name}/canary`).then(onEnded)}>${t("End the canary")}<//>
+      `
+    }
+  </div>
+`;

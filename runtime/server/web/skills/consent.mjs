@@ -12,7 +12,10 @@ export const agreesToRun = async (skill, call) =>
   skill.side_effect === "readonly" ||
   confirmThen({
     title: t("Really run {name}?", { name: call.skill_id }),
-    body: html`<p>${t("This is not a test. What it changes cannot be undone from here.")}</p><${Code} label=${t("Input")} value=${call.params} />`,
+    body: html`
+      <p>${t("This is not a test. What it changes cannot be undone from here.")}</p>
+      <${Code} label=${t("Input")} value=${call.params} />
+    `,
     action: t("Run for real"),
     danger: true,
   });

@@ -67,21 +67,43 @@ export function Toolbar({ wanted }) {
     ["recent", t("Last called")],
     ["slowest", t("Slowest")],
   ];
-  return html`<div class="toolbar" role="search">
-    <${Input} type="search" class="grow" aria-label=${t("Search skills")} placeholder=${t("Search skills")} ...${bound("q")} />
-    <${Select} aria-label=${t("Kind")} none=${t("Any kind")} options=${worded(KINDS)} ...${bound("kind")} />
-    <${Select} aria-label=${t("Side effect")} none=${t("Any side effect")} options=${worded(SIDE_EFFECTS)} ...${bound("effect")} />
-    ${
-      may("edit") &&
-      html`
-      <${Select} aria-label=${t("Status")} none=${t("Any status")} ...${bound("status")}
-        options=${["active", "draft", "not_ready", "deprecated", "disabled", "archived"].map((code) => [code, word(code)])} />
-      <${Select} aria-label=${t("Order")} none=${t("By name")} options=${orders} ...${bound("sort")} />`
-    }
-    <${Choice} label=${t("Layout")} options=${[
-      ["", t("Table")],
-      ["cards", t("Cards")],
-    ]} value=${wanted.view ?? ""}
-      onValue=${(/** @type {string} */ view) => setQuery({ view })} />
-  </div>`;
+  return html`
+    <div class="toolbar" role="search">
+      <${Input}
+        type="search"
+        class="grow"
+        aria-label=${t("Search skills")}
+        placeholder=${t("Search skills")}
+        ...${bound("q")}
+      />
+      <${Select} aria-label=${t("Kind")} none=${t("Any kind")} options=${worded(KINDS)} ...${bound("kind")} />
+      <${Select}
+        aria-label=${t("Side effect")}
+        none=${t("Any side effect")}
+        options=${worded(SIDE_EFFECTS)}
+        ...${bound("effect")}
+      />
+      ${
+        may("edit") &&
+        html`
+          <${Select}
+            aria-label=${t("Status")}
+            none=${t("Any status")}
+            ...${bound("status")}
+            options=${["active", "draft", "not_ready", "deprecated", "disabled", "archived"].map((code) => [code, word(code)])}
+          />
+          <${Select} aria-label=${t("Order")} none=${t("By name")} options=${orders} ...${bound("sort")} />
+        `
+      }
+      <${Choice}
+        label=${t("Layout")}
+        options=${[
+          ["", t("Table")],
+          ["cards", t("Cards")],
+        ]}
+        value=${wanted.view ?? ""}
+        onValue=${(/** @type {string} */ view) => setQuery({ view })}
+      />
+    </div>
+  `;
 }

@@ -47,14 +47,25 @@ function DraftNotice({ head, reload }) {
         await (serving ? reload() : go(["skills"]));
       },
     );
-  return html`<div class="callout info row apart">
-    <span>${t("Version {number} is a draft by {author}. Callers do not reach it yet.", { number, author: head.versions?.find((it) => it.number === number)?.author ?? "" })}</span>
-    <span class="row">
-      <a class="button" href=${href(["skills", name, "try"], { version: "draft" })}>${t("Try the draft")}</a>
-      <${Button} onPress=${discard}>${t("Discard")}<//>
-      ${may("admin") && html`<${Button} class="primary" onPress=${async () => (await publish(head, number)) && reload()}>${t("Publish")}<//>`}
-    </span>
-  </div>`;
+  return html`
+    <div class="callout info row apart">
+      <span>
+        ${t("Version {number} is a draft by {author}. Callers do not reach it yet.", { number, author: head.versions?.find((it) => it.number === number)?.author ?? "" })}
+      </span>
+      <span class="row">
+        <a class="button" href=${href(["skills", name, "try"], { version: "draft" })}>${t("Try the draft")}</a>
+        <${Button} onPress=${discard}>${t("Discard")}<//>
+        ${
+          may("admin") &&
+          html`
+            <${Button} class="primary" onPress=${async () => (await publish(head, number)) && reload()}>
+              ${t("Publish")}
+            <//>
+          `
+        }
+      </span>
+    </div>
+  `;
 }
 
 /** @param {import("../lib/route.mjs").Route} route */
@@ -74,30 +85,88 @@ export default function SkillPage({ parts: [, name, chosen = ""], query }) {
     const Shown = tabs.find(([key, , , isOpen]) => isOpen && key === chosen)?.[2];
     const tab = { skill, head, query, reload: resource.reload };
     const errors = skill.problems?.filter((problem) => problem.severity === "error") ?? [];
-    const about = html`<span class="row tight">
-      ${skill.title && html`<code>${skill.name}</code>`}${[skill.kind, skill.side_effect, skill.status].map((code) => html`<${Badge} of=${code} />`)}
-      ${t("Version {number}", { number: skill.version })}
-    </span>`;
+    const about = html`
+      <span class="row tight">
+        ${
+          skill.title &&
+          html`
+            <code>${skill.name}</code>
+          `
+        }${[skill.kind, skill.side_effect, skill.status].map(
+          (code) => html`
+            <${Badge} of=${code} />
+          `,
+        )}
+        ${t("Version {number}", { number: skill.version })}
+      </span>
+    `;
     return html`
-      <${Heading} title=${skill.title ?? skill.name} about=${about} up=${["#/skills", t("Skills")]}>${
+      <${Heading} title=${skill.title ?? skill.name} about=${about} up=${["#/skills", t("Skills")]}>
+        ${
+          chosen !== "edit" &&
+          html`
+            <${EnableSwitch} skill=${skill} onChanged=${resource.reload} />
+            ${
+              isEditable &&
+              html`
+                <${Button} onPress=${() => duplicate(skill.name)}>${t("Duplicate")}<//>
+              `
+            }
+            ${
+              isEditable &&
+              may("admin") &&
+              html`
+                <${Button} onPress=${async () => (await remove(skill.name)) && go(["skills"])}>${t("Delete")}<//>
+              `
+            }
+          `
+        }
+      <//>
+      ${
+        head.draft &&
         chosen !== "edit" &&
         html`
-        <${EnableSwitch} skill=${skill} onChanged=${resource.reload} />
-        ${isEditable && html`<${Button} onPress=${() => duplicate(skill.name)}>${t("Duplicate")}<//>`}
-        ${isEditable && may("admin") && html`<${Button} onPress=${async () => (await remove(skill.name)) && go(["skills"])}>${t("Delete")}<//>`}`
+          <${DraftNotice} ...${tab} />
+        `
       }
-      <//>
-      ${head.draft && chosen !== "edit" && html`<${DraftNotice} ...${tab} />`}
-      ${skill.not_ready_reason && html`<div class="callout warn"><strong>${t("Not ready")}</strong><p><${Message} text=${skill.not_ready_reason} /></p></div>`}
-      ${errors.length > 0 && html`<div class="callout bad"><${Problems} of=${errors} /></div>`}
-      <nav class="tabs" aria-label=${skill.name}>${tabs.map(
-        ([key, label, , isOpen]) =>
-          isOpen &&
-          html`<a href=${href(["skills", name, key])} aria-current=${key === chosen ? "page" : undefined}>${label}</a>`,
-      )}</nav>
-      ${Shown ? html`<${Shown} ...${tab} />` : html`<${Empty} title=${t("There is no such page")} />`}`;
+      ${
+        skill.not_ready_reason &&
+        html`
+          <div class="callout warn">
+            <strong>${t("Not ready")}</strong>
+            <p><${Message} text=${skill.not_ready_reason} /></p>
+          </div>
+        `
+      }
+      ${
+        errors.length > 0 &&
+        html`
+          <div class="callout bad"><${Problems} of=${errors} /></div>
+        `
+      }
+      <nav class="tabs" aria-label=${skill.name}>
+        ${tabs.map(
+          ([key, label, , isOpen]) =>
+            isOpen &&
+            html`
+              <a href=${href(["skills", name, key])} aria-current=${key === chosen ? "page" : undefined}>${label}</a>
+            `,
+        )}
+      </nav>
+      ${
+        Shown
+          ? html`
+              <${Shown} ...${tab} />
+            `
+          : html`
+              <${Empty} title=${t("There is no such page")} />
+            `
+      }
+    `;
   });
 }
 
 /** @type {(tab: Tab) => View} */
-const Calls = ({ skill }) => html`<${ExecutionList} filter=${{ skill: skill.name }} />`;
+const Calls = ({ skill }) => html`
+  <${ExecutionList} filter=${{ skill: skill.name }} />
+`;

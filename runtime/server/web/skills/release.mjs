@@ -16,11 +16,20 @@ export async function publish({ name, serving, versions, draft }, number) {
     ${
       serving &&
       base !== serving &&
-      html`<div class="callout warn">
-      ${t("Version {number} was published after this draft was begun. Publishing undoes its changes, as shown below.", { number: serving })}</div>`
+      html`
+        <div class="callout warn">
+          ${t("Version {number} was published after this draft was begun. Publishing undoes its changes, as shown below.", { number: serving })}
+        </div>
+      `
     }
-    ${draft === number && html`<${Effect} name=${name} edit=${{}} />`}
-    <${Diff} diff=${diff} />`;
+    ${
+      draft === number &&
+      html`
+        <${Effect} name=${name} edit=${{}} />
+      `
+    }
+    <${Diff} diff=${diff} />
+  `;
   return confirmThen({ title: t("Publish version {number}", { number }), body, action: t("Publish") }, async () => {
     await post(path`skills/${name}/versions/${number}/publish`, { replaces: serving });
     notify(t("Version {number} is now serving", { number }));
@@ -29,7 +38,9 @@ export async function publish({ name, serving, versions, draft }, number) {
 
 /** @type {(serving: Api.SkillDetail, number: number) => Promise<boolean>} */
 export async function rollBack({ name, version, digest }, number) {
-  const body = html`<${Diff} diff=${await get(path`skills/${name}/diff`, { from: version, to: number })} />`;
+  const body = html`
+    <${Diff} diff=${await get(path`skills/${name}/diff`, { from: version, to: number })} />
+  `;
   return confirmThen(
     { title: t("Roll back to version {number}", { number }), body, action: t("Roll back") },
     async () => {

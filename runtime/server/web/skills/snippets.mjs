@@ -43,7 +43,17 @@ print(reply.json())`,
 export function Snippets({ call }) {
   const [chosen, setChosen] = useState("curl");
   const options = Object.keys(LANGUAGES).map((name) => [name, name]);
-  return html`<${Card} title=${t("From code")} beside=${html`<${Choice} label=${t("Language")} options=${options} value=${chosen} onValue=${setChosen} />`}>
-    <${Code} label=${chosen} value=${LANGUAGES[chosen](new URL("api/execute", location.href).href, JSON.stringify(call))} />
-  <//>`;
+  return html`
+    <${Card}
+      title=${t("From code")}
+      beside=${html`
+        <${Choice} label=${t("Language")} options=${options} value=${chosen} onValue=${setChosen} />
+      `}
+    >
+      <${Code}
+        label=${chosen}
+        value=${LANGUAGES[chosen](new URL("api/execute", location.href).href, JSON.stringify(call))}
+      />
+    <//>
+  `;
 }

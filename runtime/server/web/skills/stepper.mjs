@@ -34,31 +34,92 @@ export function Stepper({ skill, call }) {
     ...(stopped?.error ? [[next, "error"]] : []),
   ]);
   const beside = html`
-    ${last && html`<${Button} onPress=${() => setState({ done: done.slice(0, -1) })}>${t("Back one step")}<//>`}
-    ${(last || stopped) && html`<${Button} onPress=${() => setState({ done: [] })}>${t("Start again")}<//>`}
-    ${next && html`<${Button} key="next" class="primary" onPress=${advance}>${t("Run step {id}", { id: next })}<//>`}`;
-  /** @type {(stepped: Stepped, at: number) => View} */
-  const shown = (stepped, at) => html`<div class="stack" key=${stepped.step}>
-    <div class="row tight"><strong>${stepped.step}</strong><${Badge} of=${stepped.outcome.status} />${stepped.mock && html`<${Badge} of="mock" />`}</div>
-    ${stepped.outcome.error && html`<${Failure} error=${stepped.outcome.error} />`}
     ${
-      stepped === last && next
-        ? html`<${Field} label=${t("Output of {id}", { id: stepped.step })} hint=${t("Change it to see what the next steps would do.")}>
-          <${JsonInput} rows=${6} value=${stepped.outcome.output} onValue=${(/** @type {Json} */ output) =>
-            setState({ done: done.with(at, { ...stepped, outcome: { ...stepped.outcome, output } }) })} />
-        <//>`
-        : html`<${Code} label=${t("Output")} value=${stepped.outcome.output ?? null} />`
+      last &&
+      html`
+        <${Button} onPress=${() => setState({ done: done.slice(0, -1) })}>${t("Back one step")}<//>
+      `
     }
-  </div>`;
-  return html`<${Card} title=${t("Step through")} beside=${beside}>
-    <div class="with-flow">
-      <${Flow} steps=${steps} statuses=${statuses} next=${next} />
-      <div class="stack" aria-live="polite">
-        ${!last && !stopped && html`<${Empty} title=${t("Run one step at a time")}>${t("It uses the input and the mode above.")}<//>`}
-        ${done.map(shown)}
-        ${stopped && html`<${Outcome} of=${stopped} />`}
-        ${!next && html`<${Code} label=${t("The workflow's result")} value=${last?.result ?? null} />`}
+    ${
+      (last || stopped) &&
+      html`
+        <${Button} onPress=${() => setState({ done: [] })}>${t("Start again")}<//>
+      `
+    }
+    ${
+      next &&
+      html`
+        <${Button} key="next" class="primary" onPress=${advance}>${t("Run step {id}", { id: next })}<//>
+      `
+    }
+  `;
+  /** @type {(stepped: Stepped, at: number) => View} */
+  const shown = (stepped, at) => html`
+    <div class="stack" key=${stepped.step}>
+      <div class="row tight">
+        <strong>${stepped.step}</strong>
+        <${Badge} of=${stepped.outcome.status} />
+        ${
+          stepped.mock &&
+          html`
+            <${Badge} of="mock" />
+          `
+        }
       </div>
+      ${
+        stepped.outcome.error &&
+        html`
+          <${Failure} error=${stepped.outcome.error} />
+        `
+      }
+      ${
+        stepped === last && next
+          ? html`
+              <${Field}
+                label=${t("Output of {id}", { id: stepped.step })}
+                hint=${t("Change it to see what the next steps would do.")}
+              >
+                <${JsonInput}
+                  rows=${6}
+                  value=${stepped.outcome.output}
+                  onValue=${(/** @type {Json} */ output) =>
+                    setState({ done: done.with(at, { ...stepped, outcome: { ...stepped.outcome, output } }) })}
+                />
+              <//>
+            `
+          : html`
+              <${Code} label=${t("Output")} value=${stepped.outcome.output ?? null} />
+            `
+      }
     </div>
-  <//>`;
+  `;
+  return html`
+    <${Card} title=${t("Step through")} beside=${beside}>
+      <div class="with-flow">
+        <${Flow} steps=${steps} statuses=${statuses} next=${next} />
+        <div class="stack" aria-live="polite">
+          ${
+            !last &&
+            !stopped &&
+            html`
+              <${Empty} title=${t("Run one step at a time")}>${t("It uses the input and the mode above.")}<//>
+            `
+          }
+          ${done.map(shown)}
+          ${
+            stopped &&
+            html`
+              <${Outcome} of=${stopped} />
+            `
+          }
+          ${
+            !next &&
+            html`
+              <${Code} label=${t("The workflow's result")} value=${last?.result ?? null} />
+            `
+          }
+        </div>
+      </div>
+    <//>
+  `;
 }

@@ -27,17 +27,37 @@ function Branch({ facet, all, parent = "", wanted }) {
     ([name]) => facet === "tag" || (name.startsWith(parent) && !name.slice(parent.length).includes("/")),
   );
   const chosen = wanted[facet];
-  return html`<ul>
-    ${own.slice(0, isWhole ? undefined : SHOWN_AT_FIRST).map(
-      ([name, count]) => html`<li key=${name}>
-      <a href=${href(["skills"], { ...wanted, [facet]: name === chosen ? undefined : name, page: undefined })} aria-current=${name === chosen || undefined}>
-        <span class="cut">${name.slice(parent.length)}</span><small>${count}</small>
-      </a>
-      ${facet === "category" && `${chosen}/`.startsWith(`${name}/`) && html`<${Branch} ...${{ facet, all, wanted }} parent=${`${name}/`} />`}
-    </li>`,
-    )}
-    ${!isWhole && own.length > SHOWN_AT_FIRST && html`<li><button class="quiet" onClick=${() => setWhole(true)}>${t("Show all")}</button></li>`}
-  </ul>`;
+  return html`
+    <ul>
+      ${own.slice(0, isWhole ? undefined : SHOWN_AT_FIRST).map(
+        ([name, count]) => html`
+          <li key=${name}>
+            <a
+              href=${href(["skills"], { ...wanted, [facet]: name === chosen ? undefined : name, page: undefined })}
+              aria-current=${name === chosen || undefined}
+            >
+              <span class="cut">${name.slice(parent.length)}</span>
+              <small>${count}</small>
+            </a>
+            ${
+              facet === "category" &&
+              `${chosen}/`.startsWith(`${name}/`) &&
+              html`
+                <${Branch} ...${{ facet, all, wanted }} parent=${`${name}/`} />
+              `
+            }
+          </li>
+        `,
+      )}
+      ${
+        !isWhole &&
+        own.length > SHOWN_AT_FIRST &&
+        html`
+          <li><button class="quiet" onClick=${() => setWhole(true)}>${t("Show all")}</button></li>
+        `
+      }
+    </ul>
+  `;
 }
 
 /** @param {{skills: Api.SkillSummary[], wanted: import("./filter.mjs").Wanted}} props */
@@ -53,11 +73,18 @@ export function Tree({ skills, wanted }) {
   /** @type {(title: string, facet: string, all: [string, number][]) => View} */
   const group = (title, facet, all) =>
     all.length > 0 &&
-    html`<details open=${isOpen || !!wanted[facet]}><summary>${title}</summary><${Branch} ...${{ facet, all, wanted }} /></details>`;
+    html`
+      <details open=${isOpen || !!wanted[facet]}>
+        <summary>${title}</summary>
+        <${Branch} ...${{ facet, all, wanted }} />
+      </details>
+    `;
   return (
     categories.length + tags.length > 0 &&
-    html`<nav class="tree" aria-label=${t("Categories and tags")}>
-    ${group(t("Categories"), "category", categories)}${group(t("Tags"), "tag", tags)}
-  </nav>`
+    html`
+      <nav class="tree" aria-label=${t("Categories and tags")}>
+        ${group(t("Categories"), "category", categories)}${group(t("Tags"), "tag", tags)}
+      </nav>
+    `
   );
 }

@@ -39,11 +39,19 @@ export function TryIt({ skill, head, query }) {
   ];
   const choice =
     head !== skill &&
-    html`<${Select} aria-label=${t("Version")} options=${versions} value=${query.version}
-    onValue=${(/** @type {string} */ version) => setQuery({ version })} />`;
+    html`
+      <${Select}
+        aria-label=${t("Version")}
+        options=${versions}
+        value=${query.version}
+        onValue=${(/** @type {string} */ version) => setQuery({ version })}
+      />
+    `;
   return loaded(
     given,
-    (input) => html`<${Trial} key=${tried.digest} skill=${tried} input=${input} choice=${choice} />`,
+    (input) => html`
+      <${Trial} key=${tried.digest} skill=${tried} input=${input} choice=${choice} />
+    `,
   );
 }
 
@@ -69,37 +77,77 @@ function Trial({ skill, input, choice }) {
         : mode === "test"
           ? t("Test mode changes nothing: you get a mock, or the answer of its test address.")
           : t("It will really run, after you confirm.");
-  const modes = html`<${Choice} label=${t("Mode")} options=${[
-    ["test", t("Test")],
-    ["live", t("Live")],
-  ]} value=${mode} onValue=${setMode} />`;
-  return html`<div class="columns">
-    <${Card} title=${t("Input")} beside=${choice}>
-      ${
-        examples.length > 0 &&
-        html`<div class="row tight chips" role="group" aria-label=${t("Examples")}>
-        <small>${t("Fill in from an example:")}</small>
-        ${examples.slice(0, 8).map(
-          (example) => html`<button type="button" class="cut" title=${asText(example.input)}
-          onClick=${() => setParams({ ...blankOf(skill.parameters), ...example.input })}>${example.request || asText(example.input)}</button>`,
-        )}
-      </div>`
-      }
-      <${Form} action=${mode === "test" ? t("Run a test") : t("Run for real")} danger=${mode === "live" && !isHarmless} onSubmit=${run} beside=${modes}>
-        <${SchemaForm} schema=${skill.parameters} value=${params} onValue=${setParams} fault=${envelope?.error?.code === "invalid_params" ? envelope.error : undefined} />
+  const modes = html`
+    <${Choice}
+      label=${t("Mode")}
+      options=${[
+        ["test", t("Test")],
+        ["live", t("Live")],
+      ]}
+      value=${mode}
+      onValue=${setMode}
+    />
+  `;
+  return html`
+    <div class="columns">
+      <${Card} title=${t("Input")} beside=${choice}>
+        ${
+          examples.length > 0 &&
+          html`
+            <div class="row tight chips" role="group" aria-label=${t("Examples")}>
+              <small>${t("Fill in from an example:")}</small>
+              ${examples.slice(0, 8).map(
+                (example) => html`
+                  <button
+                    type="button"
+                    class="cut"
+                    title=${asText(example.input)}
+                    onClick=${() => setParams({ ...blankOf(skill.parameters), ...example.input })}
+                  >
+                    ${example.request || asText(example.input)}
+                  </button>
+                `,
+              )}
+            </div>
+          `
+        }
+        <${Form}
+          action=${mode === "test" ? t("Run a test") : t("Run for real")}
+          danger=${mode === "live" && !isHarmless}
+          onSubmit=${run}
+          beside=${modes}
+        >
+          <${SchemaForm}
+            schema=${skill.parameters}
+            value=${params}
+            onValue=${setParams}
+            fault=${envelope?.error?.code === "invalid_params" ? envelope.error : undefined}
+          />
+        <//>
+        <small>${meaning}</small>
       <//>
-      <small>${meaning}</small>
-    <//>
-    <div class="stack">
-      <div aria-live="polite">${
-        envelope
-          ? html`<${Result} key=${envelope.execution_id} envelope=${envelope} />`
-          : html`<${Card} title=${t("Result")}><${Empty} title=${t("Nothing has run yet")} /><//>`
-      }</div>
-      <${Snippets} call=${call} />
+      <div class="stack">
+        <div aria-live="polite">
+          ${
+            envelope
+              ? html`
+                  <${Result} key=${envelope.execution_id} envelope=${envelope} />
+                `
+              : html`
+                  <${Card} title=${t("Result")}><${Empty} title=${t("Nothing has run yet")} /><//>
+                `
+          }
+        </div>
+        <${Snippets} call=${call} />
+      </div>
     </div>
-  </div>
-  ${skill.header?.workflow && html`<${Stepper} skill=${skill} call=${call} />`}`;
+    ${
+      skill.header?.workflow &&
+      html`
+        <${Stepper} skill=${skill} call=${call} />
+      `
+    }
+  `;
 }
 
 /**
@@ -114,11 +162,33 @@ function Result({ envelope }) {
     [isUnderWay(shown)],
     1,
   );
-  const beside = html`<${Statuses} of=${shown} />${!isUnderWay(shown) && html`<small>${duration(shown.duration_ms)}</small>`}
-    <a href=${href(["executions", shown.execution_id])}>${t("Open its record")}</a>`;
-  return html`<${Card} title=${t("Result")} beside=${beside}>
-    ${error && html`<${Failure} error=${error} />`}
-    <${Outcome} of=${shown} />
-    ${isUnderWay(shown) && html`<div class="loading"><${Button} onPress=${() => post(`${record}/cancel`).then(setShown)}>${t("Cancel the call")}<//></div>`}
-  <//>`;
+  const beside = html`
+    <${Statuses} of=${shown} />
+    ${
+      !isUnderWay(shown) &&
+      html`
+        <small>${duration(shown.duration_ms)}</small>
+      `
+    }
+    <a href=${href(["executions", shown.execution_id])}>${t("Open its record")}</a>
+  `;
+  return html`
+    <${Card} title=${t("Result")} beside=${beside}>
+      ${
+        error &&
+        html`
+          <${Failure} error=${error} />
+        `
+      }
+      <${Outcome} of=${shown} />
+      ${
+        isUnderWay(shown) &&
+        html`
+          <div class="loading">
+            <${Button} onPress=${() => post(`${record}/cancel`).then(setShown)}>${t("Cancel the call")}<//>
+          </div>
+        `
+      }
+    <//>
+  `;
 }

@@ -41,43 +41,92 @@ export function Versions({ skill, head, query, reload }) {
       () => post(path`skills/${name}/versions/${number}/revoke`),
     );
   /** @type {(label: string, work: () => Promise<unknown>) => View} */
-  const action = (label, work) => html`<${Button} onPress=${async () => (await work()) && reload()}>${label}<//>`;
+  const action = (label, work) => html`
+    <${Button} onPress=${async () => (await work()) && reload()}>${label}<//>
+  `;
   /** @type {(version: Api.VersionInfo) => View} */
   const actions = ({ number, status }) =>
     number !== serving &&
     status !== "revoked" &&
-    html`<span class="row tight links">
-    ${status === "approved" && number !== head.draft && serving ? action(t("Roll back"), () => rollBack(skill, number)) : action(t("Publish"), () => publish(head, number))}
-    ${serving && action(t("Canary"), () => startCanary(head, number))}${action(t("Revoke"), () => revoke(number))}
-  </span>`;
+    html`
+      <span class="row tight links">
+        ${status === "approved" && number !== head.draft && serving ? action(t("Roll back"), () => rollBack(skill, number)) : action(t("Publish"), () => publish(head, number))}
+        ${serving && action(t("Canary"), () => startCanary(head, number))}${action(t("Revoke"), () => revoke(number))}
+      </span>
+    `;
   /** @type {(key: "from" | "to", label: string) => View} */
-  const side = (key, label) => html`<${Select} aria-label=${label} value=${String(diff.data?.[key] ?? query[key] ?? "")}
-    options=${versions.map(({ number }) => [String(number), t("Version {number}", { number })])}
-    onValue=${(/** @type {string} */ chosen) => setQuery({ from: diff.data?.from, to: diff.data?.to, [key]: chosen })} />`;
+  const side = (key, label) => html`
+    <${Select}
+      aria-label=${label}
+      value=${String(diff.data?.[key] ?? query[key] ?? "")}
+      options=${versions.map(({ number }) => [String(number), t("Version {number}", { number })])}
+      onValue=${(/** @type {string} */ chosen) => setQuery({ from: diff.data?.from, to: diff.data?.to, [key]: chosen })}
+    />
+  `;
   return html`
-    ${canary && html`<${CanaryNotice} name=${name} canary=${canary} onEnded=${reload} />`}
+    ${
+      canary &&
+      html`
+        <${CanaryNotice} name=${name} canary=${canary} onEnded=${reload} />
+      `
+    }
     ${table(t("Versions"), versions, (version) => version.number, [
       [
         t("Version"),
-        ({ number, label }) => html`<strong>${t("Version {number}", { number })}</strong> <small>${label}</small>`,
+        ({ number, label }) => html`
+          <strong>${t("Version {number}", { number })}</strong>
+          ${" "}
+          <small>${label}</small>
+        `,
         "main",
       ],
       [
         t("Status"),
-        ({ number, status }) => html`<${Badge} of=${number === serving ? "serving" : status} />
-        ${number === canary?.version && html` <span class="badge info">${t("Canary")} ${canary.percent}%</span>`}`,
+        ({ number, status }) => html`
+          <${Badge} of=${number === serving ? "serving" : status} />
+          ${
+            number === canary?.version &&
+            html`
+              ${" "}
+              <span class="badge info">${t("Canary")}${" "}${canary.percent}%</span>
+            `
+          }
+        `,
       ],
       [
         t("Saved"),
-        (version) =>
-          html`<span class="lines"><${When} at=${version.created_at} /><small>${version.author}</small></span>`,
+        (version) => html`
+          <span class="lines">
+            <${When} at=${version.created_at} />
+            <small>${version.author}</small>
+          </span>
+        `,
       ],
       [t("Calls in 24 hours"), (version) => figure(standingOf(version)?.calls ?? 0), "figure"],
-      [t("Health"), (version) => html`<${Health} of=${standingOf(version)} />`],
+      [
+        t("Health"),
+        (version) => html`
+          <${Health} of=${standingOf(version)} />
+        `,
+      ],
       ["p95", (version) => duration(standingOf(version)?.p95_ms), "figure"],
       may("admin") && [t("Actions"), actions, "end"],
     ])}
-    <${Card} title=${t("Compare")} beside=${versions.length > 1 && html`${side("from", t("From"))} → ${side("to", t("To"))}`}>
-      ${loaded(diff, (own) => html`<${Diff} diff=${own} />`)}
-    <//>`;
+    <${Card}
+      title=${t("Compare")}
+      beside=${
+        versions.length > 1 &&
+        html`
+          ${side("from", t("From"))}${" → "}${side("to", t("To"))}
+        `
+      }
+    >
+      ${loaded(
+        diff,
+        (own) => html`
+          <${Diff} diff=${own} />
+        `,
+      )}
+    <//>
+  `;
 }

@@ -92,38 +92,110 @@ export default function Chat({ parts: [, id], query }) {
   /** @type {(key: string, label: string, none: string, names?: string[]) => View} */
   const setting = (key, label, none, names) =>
     !!names?.length &&
-    html`<${Select} aria-label=${label} none=${none} value=${query[key]}
-    options=${names.map((name) => [name, name])} onValue=${(/** @type {string} */ name) => setQuery({ [key]: name })} />`;
-  const beside = html`${pending && html`<button type="button" onClick=${() => stopper.current.abort()}>${t("Stop")}</button>`}
-    <${Choice} label=${t("Mode")} options=${[
-      ["test", t("Test")],
-      ["live", t("Live")],
-    ]} value=${mode} onValue=${chooseMode} />
-    ${!id && setting("agent", t("Agent"), t("No agent"), project.data?.agents)}${setting("model", t("Model"), t("The default model"), project.data?.models)}`;
+    html`
+      <${Select}
+        aria-label=${label}
+        none=${none}
+        value=${query[key]}
+        options=${names.map((name) => [name, name])}
+        onValue=${(/** @type {string} */ name) => setQuery({ [key]: name })}
+      />
+    `;
+  const beside = html`
+    ${
+      pending &&
+      html`
+        <button type="button" onClick=${() => stopper.current.abort()}>${t("Stop")}</button>
+      `
+    }
+    <${Choice}
+      label=${t("Mode")}
+      options=${[
+        ["test", t("Test")],
+        ["live", t("Live")],
+      ]}
+      value=${mode}
+      onValue=${chooseMode}
+    />
+    ${!id && setting("agent", t("Agent"), t("No agent"), project.data?.agents)}${setting("model", t("Model"), t("The default model"), project.data?.models)}
+  `;
 
-  return html`<${Heading} title=${t("Playground")}>${id && html`<a class="button" href="#/chat">${t("New conversation")}</a>`}<//>
-    ${project.error && html`<${Failure} error=${project.error} />`}
+  return html`
+    <${Heading} title=${t("Playground")}>
+      ${
+        id &&
+        html`
+          <a class="button" href="#/chat">${t("New conversation")}</a>
+        `
+      }
+    <//>
+    ${
+      project.error &&
+      html`
+        <${Failure} error=${project.error} />
+      `
+    }
     <div class="columns wide-first">
       <div class="card">
         <div class="stack" role="log" aria-busy=${!!pending}>
-          ${loaded(turns, (all) => all.map((turn, at) => html`<${Turn} key=${`${id}/${at}`} turn=${turn} number=${at + 1} />`))}
-          ${!id && !pending && html`<${Empty} title=${t("Ask as a user would")}>${t("You see which skills the model picks, and why.")}<//>`}
-          ${pending && html`<p class="request prose">${pending.request}</p><p class="prose">${pending.text}</p><small class="loading">${pending.doing}</small>`}
+          ${loaded(turns, (all) =>
+            all.map(
+              (turn, at) => html`
+                <${Turn} key=${`${id}/${at}`} turn=${turn} number=${at + 1} />
+              `,
+            ),
+          )}
+          ${
+            !id &&
+            !pending &&
+            html`
+              <${Empty} title=${t("Ask as a user would")}>${t("You see which skills the model picks, and why.")}<//>
+            `
+          }
+          ${
+            pending &&
+            html`
+              <p class="request prose">${pending.request}</p>
+              <p class="prose">${pending.text}</p>
+              <small class="loading">${pending.doing}</small>
+            `
+          }
         </div>
         <${Form} action=${t("Send")} onSubmit=${ask} beside=${beside}>
-          <${Input} required rows=${2} aria-label=${t("Message")} placeholder=${t("Message")} value=${message} onValue=${setMessage} onKeyDown=${sendOnEnter} />
+          <${Input}
+            required
+            rows=${2}
+            aria-label=${t("Message")}
+            placeholder=${t("Message")}
+            value=${message}
+            onValue=${setMessage}
+            onKeyDown=${sendOnEnter}
+          />
         <//>
         <span ref=${end} hidden=${!pending} />
       </div>
-      <${Card} title=${t("Conversations")}>${loaded(recent, ({ items }) =>
-        !items.length
-          ? html`<${Empty} title=${t("No conversations yet")} />`
-          : html`<ul class="divided">${items.map(
-              (own) => html`<li class="row apart fixed">
-          <a class="cut" href=${href(["chat", own.id])} aria-current=${own.id === id || undefined}>${own.title}</a><small><${When} at=${own.updated_at} /></small>
-        </li>`,
-            )}</ul>`,
-      )}
+      <${Card} title=${t("Conversations")}>
+        ${loaded(recent, ({ items }) =>
+          !items.length
+            ? html`
+                <${Empty} title=${t("No conversations yet")} />
+              `
+            : html`
+                <ul class="divided">
+                  ${items.map(
+                    (own) => html`
+                      <li class="row apart fixed">
+                        <a class="cut" href=${href(["chat", own.id])} aria-current=${own.id === id || undefined}>
+                          ${own.title}
+                        </a>
+                        <small><${When} at=${own.updated_at} /></small>
+                      </li>
+                    `,
+                  )}
+                </ul>
+              `,
+        )}
       <//>
-    </div>`;
+    </div>
+  `;
 }

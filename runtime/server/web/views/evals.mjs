@@ -16,23 +16,29 @@ import { Flips } from "../parts/flips.mjs";
 import { Empty, loaded } from "../parts/states.mjs";
 
 /** @type {(props: {run: Api.EvalRun}) => View} */
-const Gate = ({ run }) =>
-  html`<span class=${run.passed ? "badge good" : "badge bad"}>${run.passed ? t("No regression") : t("Fails the gate")}</span>`;
+const Gate = ({ run }) => html`
+  <span class=${run.passed ? "badge good" : "badge bad"}>${run.passed ? t("No regression") : t("Fails the gate")}</span>
+`;
 
 /** @type {(props: {suite: Api.ScoredSuite}) => View} */
-const Suite = ({ suite }) => html`<${Card} title=${suite.name}>
-  <${Facts} tiles of=${[
-    [t("Cases passed"), `${number(suite.passed)} / ${number(suite.cases)}`],
-    [t("Right skill first"), percent(suite.top1)],
-    [t("Broken since the baseline"), suite.baseline ? number(suite.baseline.broke.length) : t("No baseline")],
-    [t("Could not be scored"), suite.errors > 0 && number(suite.errors)],
-  ]} />
-  <${Flips} title=${t("Broken since the baseline")} cases=${suite.baseline?.broke ?? []} tone="bad" />
-  <h3>${t("Confusion")}</h3>
-  <small>${t("Each row is the skill that was needed, and each column the one that was chosen.")}</small>
-  <${HeatMap} isConfusion label=${t("Confusion")} columns=${suite.confusion.labels} rows=${suite.confusion.rows} />
-  <${Flips} title=${t("Misses")} cases=${suite.misses} tone="" />
-<//>`;
+const Suite = ({ suite }) => html`
+  <${Card} title=${suite.name}>
+    <${Facts}
+      tiles
+      of=${[
+        [t("Cases passed"), `${number(suite.passed)} / ${number(suite.cases)}`],
+        [t("Right skill first"), percent(suite.top1)],
+        [t("Broken since the baseline"), suite.baseline ? number(suite.baseline.broke.length) : t("No baseline")],
+        [t("Could not be scored"), suite.errors > 0 && number(suite.errors)],
+      ]}
+    />
+    <${Flips} title=${t("Broken since the baseline")} cases=${suite.baseline?.broke ?? []} tone="bad" />
+    <h3>${t("Confusion")}</h3>
+    <small>${t("Each row is the skill that was needed, and each column the one that was chosen.")}</small>
+    <${HeatMap} isConfusion label=${t("Confusion")} columns=${suite.confusion.labels} rows=${suite.confusion.rows} />
+    <${Flips} title=${t("Misses")} cases=${suite.misses} tone="" />
+  <//>
+`;
 
 /** @param {{id: string}} props */
 function Run({ id }) {
@@ -41,9 +47,22 @@ function Run({ id }) {
   return loaded(
     report,
     (run) => html`
-    <${Heading} title=${t("Eval run {id}", { id })} up=${["#/evals", t("Evals")]}
-      about=${html`<span class="row tight"><${Gate} run=${run} />${run.mode} · ${moment(run.at)}</span>`} />
-    ${run.suites.map((suite) => html`<${Suite} suite=${suite} />`)}`,
+      <${Heading}
+        title=${t("Eval run {id}", { id })}
+        up=${["#/evals", t("Evals")]}
+        about=${html`
+          <span class="row tight">
+            <${Gate} run=${run} />
+            ${run.mode}${" · "}${moment(run.at)}
+          </span>
+        `}
+      />
+      ${run.suites.map(
+        (suite) => html`
+          <${Suite} suite=${suite} />
+        `,
+      )}
+    `,
   );
 }
 
@@ -60,27 +79,63 @@ function Runs() {
   ]);
   const beside =
     may("admin") &&
-    html`<${Select} aria-label=${t("Model")} none=${t("With the router alone")} options=${models} value=${model} onValue=${setModel} />`;
-  return html`<${Heading} title=${t("Evals")} about=${t("Scores how well skills are chosen, on the cases in the project's eval folder.")} />
+    html`
+      <${Select}
+        aria-label=${t("Model")}
+        none=${t("With the router alone")}
+        options=${models}
+        value=${model}
+        onValue=${setModel}
+      />
+    `;
+  return html`
+    <${Heading}
+      title=${t("Evals")}
+      about=${t("Scores how well skills are chosen, on the cases in the project's eval folder.")}
+    />
     <${Form} action=${t("Run the evals")} onSubmit=${start} beside=${beside} />
     ${loaded(runs, (all) =>
       !all.length
-        ? html`<${Empty} title=${t("No runs yet")} />`
+        ? html`
+            <${Empty} title=${t("No runs yet")} />
+          `
         : table(t("Evals"), all, (run) => run.id, [
             [
               t("Name"),
-              (run) =>
-                html`<a class="name" href=${href(["evals", String(run.id)])}>${t("Eval run {id}", { id: run.id })}</a> <small>${run.mode}</small>`,
+              (run) => html`
+                <a class="name" href=${href(["evals", String(run.id)])}>${t("Eval run {id}", { id: run.id })}</a>
+                ${" "}
+                <small>${run.mode}</small>
+              `,
               "main",
             ],
-            [t("Status"), (run) => html`<${Gate} run=${run} />`],
+            [
+              t("Status"),
+              (run) => html`
+                <${Gate} run=${run} />
+              `,
+            ],
             [t("Cases passed"), (run) => `${number(run.cases_passed)} / ${number(run.cases)}`, "figure"],
             [t("Author"), (run) => run.author],
-            [t("Started"), (run) => html`<${When} at=${run.at} />`, "figure"],
+            [
+              t("Started"),
+              (run) => html`
+                <${When} at=${run.at} />
+              `,
+              "figure",
+            ],
           ]),
-    )}`;
+    )}
+  `;
 }
 
 /** @type {(route: import("../lib/route.mjs").Route) => View} */
-const Evals = ({ parts: [, id] }) => (id ? html`<${Run} id=${id} />` : html`<${Runs} />`);
+const Evals = ({ parts: [, id] }) =>
+  id
+    ? html`
+        <${Run} id=${id} />
+      `
+    : html`
+        <${Runs} />
+      `;
 export default Evals;

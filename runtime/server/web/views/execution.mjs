@@ -55,56 +55,114 @@ export default function Execution({ parts: [, id] }) {
   );
   return loaded(resource, (call) => {
     const cause = call.error && causeAmong(call.children);
-    const about = html`<span class="row tight"><${Statuses} of=${call} />${moment(call.started_at)}</span>`;
-    return html`<${Heading} title=${call.skill} about=${about} up=${["#/executions", t("Executions")]}>
-        ${call.status === "awaiting_approval" && may("admin") && html`<${Decision} call=${call} onDecided=${resource.reload} />`}
+    const about = html`
+      <span class="row tight">
+        <${Statuses} of=${call} />
+        ${moment(call.started_at)}
+      </span>
+    `;
+    return html`
+      <${Heading} title=${call.skill} about=${about} up=${["#/executions", t("Executions")]}>
+        ${
+          call.status === "awaiting_approval" &&
+          may("admin") &&
+          html`
+            <${Decision} call=${call} onDecided=${resource.reload} />
+          `
+        }
         ${
           isUnderWay(call)
-            ? html`<${Button} onPress=${() => post(path`executions/${id}/cancel`).then(resource.reload)}>${t("Cancel the call")}<//>`
+            ? html`
+                <${Button} onPress=${() => post(path`executions/${id}/cancel`).then(resource.reload)}>
+                  ${t("Cancel the call")}
+                <//>
+              `
             : html`
-          <a class="button" href=${href(["skills", call.skill, "try"], { from: id })}>${t("Change the input")}</a>
-          <${Button} class="primary" onPress=${() => runAgain(call)}>${t("Run it again")}<//>`
+                <a class="button" href=${href(["skills", call.skill, "try"], { from: id })}>${t("Change the input")}</a>
+                <${Button} class="primary" onPress=${() => runAgain(call)}>${t("Run it again")}<//>
+              `
         }
       <//>
       ${
         cause &&
-        html`<div class="callout bad">
-        <strong>${t("The cause is in {skill}", { skill: cause.skill })}</strong>
-        <p><${Message} text=${cause.error?.message} /></p>
-        <a href=${href(["executions", cause.execution_id])}>${t("Open that call")}</a>
-      </div>`
+        html`
+          <div class="callout bad">
+            <strong>${t("The cause is in {skill}", { skill: cause.skill })}</strong>
+            <p><${Message} text=${cause.error?.message} /></p>
+            <a href=${href(["executions", cause.execution_id])}>${t("Open that call")}</a>
+          </div>
+        `
       }
-      ${!!call.children?.length && html`<${Card} title=${t("Steps")}><${Waterfall} root=${call} /><//>`}
+      ${
+        !!call.children?.length &&
+        html`
+          <${Card} title=${t("Steps")}><${Waterfall} root=${call} /><//>
+        `
+      }
       <div class="columns wide-first">
         <${Card} title=${t("Input and result")}>
           <${Code} label=${t("Input")} value=${call.input} />
           <${Outcome} of=${call} />
-          ${call.traceback && html`<${Code} label=${t("Traceback")} value=${call.traceback} />`}
-          ${call.printed && html`<${Code} label=${t("Printed")} value=${call.printed} />`}
+          ${
+            call.traceback &&
+            html`
+              <${Code} label=${t("Traceback")} value=${call.traceback} />
+            `
+          }
+          ${
+            call.printed &&
+            html`
+              <${Code} label=${t("Printed")} value=${call.printed} />
+            `
+          }
         <//>
-        <${Card} title=${t("Details")}><${Facts} of=${[
-          [t("Skill"), html`<${SkillLink} name=${call.skill} />`],
-          [t("Version"), call.version && html`<a href=${href(["skills", call.skill, "versions"])}>${call.version}</a>`],
-          [t("Step of"), call.parent && html`<a href=${href(["executions", call.parent])}>${t("Open that call")}</a>`],
-          [t("Caller"), call.caller],
-          [t("Agent"), call.agent],
-          [t("User"), call.user],
-          [
-            t("Conversation"),
-            call.conversation &&
-              html`<a href=${href(["executions"], { conversation: call.conversation })}>${call.conversation}</a>`,
-          ],
-          [t("Approved by"), call.approved_by],
-          [t("Mode"), word(call.mode)],
-          [t("Took"), !isUnderWay(call) && duration(call.duration_ms)],
-          [t("Attempts"), call.attempts > 1 && call.attempts],
-          [t("Model"), call.model],
-          [t("Tokens"), call.usage && number(call.usage.input_tokens + call.usage.output_tokens)],
-          [t("Cost"), call.usage?.cost != null && number(call.usage.cost)],
-          ["request_id", call.request_id],
-          ["traceparent", call.traceparent],
-          ["execution_id", call.execution_id],
-        ]} /><//>
-      </div>`;
+        <${Card} title=${t("Details")}>
+          <${Facts}
+            of=${[
+              [
+                t("Skill"),
+                html`
+                  <${SkillLink} name=${call.skill} />
+                `,
+              ],
+              [
+                t("Version"),
+                call.version &&
+                  html`
+                    <a href=${href(["skills", call.skill, "versions"])}>${call.version}</a>
+                  `,
+              ],
+              [
+                t("Step of"),
+                call.parent &&
+                  html`
+                    <a href=${href(["executions", call.parent])}>${t("Open that call")}</a>
+                  `,
+              ],
+              [t("Caller"), call.caller],
+              [t("Agent"), call.agent],
+              [t("User"), call.user],
+              [
+                t("Conversation"),
+                call.conversation &&
+                  html`
+                    <a href=${href(["executions"], { conversation: call.conversation })}>${call.conversation}</a>
+                  `,
+              ],
+              [t("Approved by"), call.approved_by],
+              [t("Mode"), word(call.mode)],
+              [t("Took"), !isUnderWay(call) && duration(call.duration_ms)],
+              [t("Attempts"), call.attempts > 1 && call.attempts],
+              [t("Model"), call.model],
+              [t("Tokens"), call.usage && number(call.usage.input_tokens + call.usage.output_tokens)],
+              [t("Cost"), call.usage?.cost != null && number(call.usage.cost)],
+              ["request_id", call.request_id],
+              ["traceparent", call.traceparent],
+              ["execution_id", call.execution_id],
+            ]}
+          />
+        <//>
+      </div>
+    `;
   });
 }

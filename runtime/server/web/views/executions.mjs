@@ -41,22 +41,47 @@ export default function Executions({ query }) {
     outermost: query.outermost,
   };
   const [isOpen] = useState(FURTHER.some((key) => query[key]));
-  return html`<${Heading} title=${t("Executions")} />
+  return html`
+    <${Heading} title=${t("Executions")} />
     <div class="toolbar" role="search">
-      <${Input} type="search" class="grow" aria-label=${t("Skill")} placeholder=${t("A skill's exact name")} ...${bound("skill")} />
+      <${Input}
+        type="search"
+        class="grow"
+        aria-label=${t("Skill")}
+        placeholder=${t("A skill's exact name")}
+        ...${bound("skill")}
+      />
       <${Select} aria-label=${t("Status")} none=${t("Any status")} options=${worded(STATUSES)} ...${bound("status")} />
-      <${Select} aria-label=${t("Mode")} none=${t("Live and test")} options=${worded(["live", "test"])} ...${bound("mode")} />
-      <${Check} label=${t("Hide steps")} value=${!!query.outermost} onValue=${(/** @type {boolean} */ isOn) => setQuery({ outermost: isOn || undefined })} />
+      <${Select}
+        aria-label=${t("Mode")}
+        none=${t("Live and test")}
+        options=${worded(["live", "test"])}
+        ...${bound("mode")}
+      />
+      <${Check}
+        label=${t("Hide steps")}
+        value=${!!query.outermost}
+        onValue=${(/** @type {boolean} */ isOn) => setQuery({ outermost: isOn || undefined })}
+      />
     </div>
-    <details open=${isOpen}><summary>${t("More filters")}</summary><div class="fields">
-      ${may("admin") && html`<${Field} label=${t("Caller")}><${Input} placeholder="key:support-bot" ...${bound("caller")} /><//>`}
-      <${Field} label=${t("Agent")}><${Input} ...${bound("agent")} /><//>
-      <${Field} label=${t("User")}><${Input} ...${bound("user")} /><//>
-      <${Field} label=${t("Conversation")}><${Input} ...${bound("conversation")} /><//>
-      <${Field} label=${t("Since")}><${Input} type="datetime-local" ...${bound("since")} /><//>
-      <${Field} label=${t("Until")}><${Input} type="datetime-local" ...${bound("until")} /><//>
-    </div></details>
-    <${ExecutionList} filter=${filter} />`;
+    <details open=${isOpen}>
+      <summary>${t("More filters")}</summary>
+      <div class="fields">
+        ${
+          may("admin") &&
+          html`
+            <${Field} label=${t("Caller")}><${Input} placeholder="key:support-bot" ...${bound("caller")} /><//>
+          `
+        }
+        <${Field} label=${t("Agent")}><${Input} ...${bound("agent")} /><//>
+        <${Field} label=${t("User")}><${Input} ...${bound("user")} /><//>
+        <${Field} label=${t("Conversation")}><${Input} ...${bound("conversation")} /><//>
+        <${Field} label=${t("Since")}><${Input} type="datetime-local" ...${bound("since")} /><//>
+        <${Field} label=${t("Until")}><${Input} type="datetime-local" ...${bound("until")} /><//>
+      </div>
+    </details>
+    <${ExecutionList} filter=${filter} />
+  `;
 }
 
 /** @param {{filter: Query}} props */
@@ -64,7 +89,12 @@ export function ExecutionList({ filter }) {
   const asked = asText(filter);
   /** @type {Resource<Api.ExecutionPage>} */
   const newest = useResource(() => get("executions", filter), [asked], 3);
-  return loaded(newest, (page) => html`<${Pages} key=${asked} newest=${page} filter=${filter} />`);
+  return loaded(
+    newest,
+    (page) => html`
+      <${Pages} key=${asked} newest=${page} filter=${filter} />
+    `,
+  );
 }
 
 /** @param {{newest: Api.ExecutionPage, filter: Query}} props */
@@ -73,27 +103,76 @@ function Pages({ newest, filter }) {
   const [older, setOlder] = useState(/** @type {Api.ExecutionPage[]} */ ([]));
   const firstCursor = useMemo(() => newest.next_cursor, [rows[0]?.execution_id]);
   const cursor = older.length ? older.at(-1)?.next_cursor : firstCursor;
-  if (!rows.length) return html`<${Empty} title=${t("No calls")}>${t("Calls appear here as they are made.")}<//>`;
+  if (!rows.length)
+    return html`
+      <${Empty} title=${t("No calls")}>${t("Calls appear here as they are made.")}<//>
+    `;
   const showNewest = () => {
     setOlder([]);
     catchUp();
     scrollTo(0, 0);
   };
   /** @type {(call: Api.Execution) => View} */
-  const gist = ({ error, input }) =>
-    html`<small class="clamp">${error ? html`<span class="bad"><${Message} text=${error.message} /></span>` : html`<code>${asText(input)}</code>`}</small>`;
-  return html`<div class="floating"><${Waiting} waiting=${waiting} catchUp=${showNewest} /></div>
+  const gist = ({ error, input }) => html`
+    <small class="clamp">
+      ${
+        error
+          ? html`
+              <span class="bad"><${Message} text=${error.message} /></span>
+            `
+          : html`
+              <code>${asText(input)}</code>
+            `
+      }
+    </small>
+  `;
+  return html`
+    <div class="floating"><${Waiting} waiting=${waiting} catchUp=${showNewest} /></div>
     ${table(t("Executions"), [...rows, ...older.flatMap((page) => page.items)], (call) => call.execution_id, [
       [
         t("Skill"),
-        (call) => html`<a class="name" href=${href(["executions", call.execution_id])}>${call.skill}</a>
-        <small> ${call.version && `v${call.version}`} ${call.step && `· ${t("step {id}", { id: call.step })}`}</small>${gist(call)}`,
+        (call) => html`
+          <a class="name" href=${href(["executions", call.execution_id])}>${call.skill}</a>
+          <small>
+            ${" "}${call.version && `v${call.version}`}${" "}${call.step && `· ${t("step {id}", { id: call.step })}`}
+          </small>
+          ${gist(call)}
+        `,
         "main",
       ],
-      [t("Status"), (call) => html`<${Statuses} of=${call} />`],
-      [t("Caller"), (call) => html`<span class="lines"><span>${call.caller}</span><small>${call.agent}</small></span>`],
+      [
+        t("Status"),
+        (call) => html`
+          <${Statuses} of=${call} />
+        `,
+      ],
+      [
+        t("Caller"),
+        (call) => html`
+          <span class="lines">
+            <span>${call.caller}</span>
+            <small>${call.agent}</small>
+          </span>
+        `,
+      ],
       [t("Took"), (call) => duration(isUnderWay(call) ? null : call.duration_ms), "figure"],
-      [t("Started"), (call) => html`<${When} at=${call.started_at} />`, "figure"],
+      [
+        t("Started"),
+        (call) => html`
+          <${When} at=${call.started_at} />
+        `,
+        "figure",
+      ],
     ])}
-    ${cursor && html`<div><${Button} onPress=${async () => setOlder([...older, await get("executions", { ...filter, cursor })])}>${t("Show older")}<//></div>`}`;
+    ${
+      cursor &&
+      html`
+        <div>
+          <${Button} onPress=${async () => setOlder([...older, await get("executions", { ...filter, cursor })])}>
+            ${t("Show older")}
+          <//>
+        </div>
+      `
+    }
+  `;
 }

@@ -47,23 +47,54 @@ export function NewSchedule({ close }) {
   };
   return loaded(
     skills,
-    (all) => html`<${Form} action=${t("Add the schedule")} onSubmit=${add} beside=${html`<${Cancel} close=${close} />`}>
-    <${Field} label=${t("Skill")} hint=${t("It really runs each time, with your rights.")}>
-      <${Select} required none="" options=${all.filter((own) => own.draft !== own.version).map(({ name }) => [name, name])} value=${skill}
-        onValue=${(/** @type {string} */ name) => onValue({ ...value, skill: name, params: undefined })} /><//>
-    ${loaded(chosen, (own) => own && html`<${SchemaForm} schema=${own.parameters} value=${params} onValue=${bind("params").onValue} />`)}
-    <div class="fields">
-      <${Field} label=${t("When")}><${Select} options=${[...RHYTHMS, ["cron", t("By a cron pattern")]]} ...${bind("rhythm")} /><//>
-      ${
-        rhythm === "cron"
-          ? html`<${Field} label=${t("Pattern")}><${Input} required class="code" placeholder="30 9 * * MON-FRI" ...${bind("cron")} /><//>`
-          : rhythm !== "hour" &&
-            html`<${Field} label=${t("Time")}><${Input} required type="time" ...${bind("time")} /><//>`
-      }
-      <${Field} label=${t("Time zone")}><${Suggesting} required suggestions=${Intl.supportedValuesOf("timeZone")} ...${bind("zone")} /><//>
-      <${Field} label=${t("Name")}><${Input} placeholder=${skill} ...${bind("name")} /><//>
-    </div>
-    <${Check} label=${t("Make up for missed runs with one run")} ...${bind("catch_up")} />
-  <//>`,
+    (all) => html`
+      <${Form}
+        action=${t("Add the schedule")}
+        onSubmit=${add}
+        beside=${html`
+          <${Cancel} close=${close} />
+        `}
+      >
+        <${Field} label=${t("Skill")} hint=${t("It really runs each time, with your rights.")}>
+          <${Select}
+            required
+            none=""
+            options=${all.filter((own) => own.draft !== own.version).map(({ name }) => [name, name])}
+            value=${skill}
+            onValue=${(/** @type {string} */ name) => onValue({ ...value, skill: name, params: undefined })}
+          />
+        <//>
+        ${loaded(
+          chosen,
+          (own) =>
+            own &&
+            html`
+              <${SchemaForm} schema=${own.parameters} value=${params} onValue=${bind("params").onValue} />
+            `,
+        )}
+        <div class="fields">
+          <${Field} label=${t("When")}>
+            <${Select} options=${[...RHYTHMS, ["cron", t("By a cron pattern")]]} ...${bind("rhythm")} />
+          <//>
+          ${
+            rhythm === "cron"
+              ? html`
+                  <${Field} label=${t("Pattern")}>
+                    <${Input} required class="code" placeholder="30 9 * * MON-FRI" ...${bind("cron")} />
+                  <//>
+                `
+              : rhythm !== "hour" &&
+                html`
+                  <${Field} label=${t("Time")}><${Input} required type="time" ...${bind("time")} /><//>
+                `
+          }
+          <${Field} label=${t("Time zone")}>
+            <${Suggesting} required suggestions=${Intl.supportedValuesOf("timeZone")} ...${bind("zone")} />
+          <//>
+          <${Field} label=${t("Name")}><${Input} placeholder=${skill} ...${bind("name")} /><//>
+        </div>
+        <${Check} label=${t("Make up for missed runs with one run")} ...${bind("catch_up")} />
+      <//>
+    `,
   );
 }

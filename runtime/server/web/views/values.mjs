@@ -34,18 +34,39 @@ export function Values({ skills, query, hours }) {
   );
   const names = resource.data?.names ?? [];
   const beside = html`
-    <${Select} aria-label=${t("Skill")} options=${skills.toSorted().map((name) => [name, name])} value=${skill}
-      onValue=${(/** @type {string} */ chosen) => setQuery({ skill: chosen, parameter: undefined })} />
+    <${Select}
+      aria-label=${t("Skill")}
+      options=${skills.toSorted().map((name) => [name, name])}
+      value=${skill}
+      onValue=${(/** @type {string} */ chosen) => setQuery({ skill: chosen, parameter: undefined })}
+    />
     ${
       names.length > 0 &&
-      html`<${Select} aria-label=${t("Parameter")} options=${names.map((name) => [name, name])} value=${query.parameter ?? names[0]}
-      onValue=${(/** @type {string} */ parameter) => setQuery({ skill, parameter })} />`
-    }`;
-  return html`<${Card} title=${t("Values of a parameter")} beside=${beside}>${loaded(resource, ({ common }) =>
-    !common?.values?.length
-      ? html`<${Empty} title=${t("No values in this period")}>${t("Only numbers and short texts are counted.")}<//>`
-      : html`<${HeatMap} label=${t("Values of a parameter")} columns=${common.starts.map((start) => period(start, common.step))}
-        rows=${common.values.slice(0, ROWS).map(({ value, counts }) => ({ label: asText(value), counts }))} />`,
-  )}
-  <//>`;
+      html`
+        <${Select}
+          aria-label=${t("Parameter")}
+          options=${names.map((name) => [name, name])}
+          value=${query.parameter ?? names[0]}
+          onValue=${(/** @type {string} */ parameter) => setQuery({ skill, parameter })}
+        />
+      `
+    }
+  `;
+  return html`
+    <${Card} title=${t("Values of a parameter")} beside=${beside}>
+      ${loaded(resource, ({ common }) =>
+        !common?.values?.length
+          ? html`
+              <${Empty} title=${t("No values in this period")}>${t("Only numbers and short texts are counted.")}<//>
+            `
+          : html`
+              <${HeatMap}
+                label=${t("Values of a parameter")}
+                columns=${common.starts.map((start) => period(start, common.step))}
+                rows=${common.values.slice(0, ROWS).map(({ value, counts }) => ({ label: asText(value), counts }))}
+              />
+            `,
+      )}
+    <//>
+  `;
 }

@@ -32,13 +32,31 @@ export function Waterfall({ root }) {
   });
   const whole = rows.reduce((most, { start, length }) => Math.max(most, start + length), 0.001);
   const shown = rows.filter(({ call }, at) => isWhole || at < SHOWN_AT_FIRST || call.error);
-  return html`<ol class="waterfall">${shown.map(
-    ({ call, depth, start, length }) => html`<li key=${call.execution_id}>
-      <a class="cut" style=${{ paddingLeft: `${depth}rem` }} href=${href(["executions", call.execution_id])}>${depth > 0 && call.step && `${call.step}: `}${call.skill}</a>
-      <${Statuses} of=${{ ...call, mode: undefined }} />
-      <span class="track"><span class=${toneOf(call.status)} style=${{ marginLeft: `${(start / whole) * 99}%`, width: `${(length / whole) * 99}%` }} /></span>
-      <span class="figure">${duration(length)}</span>
-    </li>`,
-  )}</ol>
-    ${shown.length < rows.length && html`<div><button onClick=${() => setWhole(true)}>${t("Show all")} (${rows.length})</button></div>`}`;
+  return html`
+    <ol class="waterfall">
+      ${shown.map(
+        ({ call, depth, start, length }) => html`
+          <li key=${call.execution_id}>
+            <a class="cut" style=${{ paddingLeft: `${depth}rem` }} href=${href(["executions", call.execution_id])}>
+              ${depth > 0 && call.step && `${call.step}: `}${call.skill}
+            </a>
+            <${Statuses} of=${{ ...call, mode: undefined }} />
+            <span class="track">
+              <span
+                class=${toneOf(call.status)}
+                style=${{ marginLeft: `${(start / whole) * 99}%`, width: `${(length / whole) * 99}%` }}
+              />
+            </span>
+            <span class="figure">${duration(length)}</span>
+          </li>
+        `,
+      )}
+    </ol>
+    ${
+      shown.length < rows.length &&
+      html`
+        <div><button onClick=${() => setWhole(true)}>${t("Show all")}${" ("}${rows.length})</button></div>
+      `
+    }
+  `;
 }
