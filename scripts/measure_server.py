@@ -41,6 +41,9 @@ parameters: {{city: {{type: string, required: true}}}}
 http: https://example.com/{0}/{{{{ city }}}}
 ---
 """
+WATCH_FOR_ROWS = """window.drawn = new Promise((done) => new MutationObserver(
+    () => document.querySelector("tbody a") && requestAnimationFrame(() => setTimeout(() => done(performance.now()))),
+).observe(document, { childList: true, subtree: true }))"""
 ROUTES = [
     *("stats", "stats?hours=720", "stats/series", "stats/series?hours=720", "stats/usage", "stats/usage?hours=720"),
     *("skills/skill_0/stats", "skills/skill_0/stats/values/city?hours=720", "skills"),
@@ -85,9 +88,9 @@ def time_console(url: str) -> None:
     def milliseconds(view: str) -> float:
         """From a tab with an empty cache to its first drawn row."""
         page = browser.new_page()
-        page.add_init_script(f"localStorage.setItem('token', '{TOKEN}')")
+        page.add_init_script(f"localStorage.setItem('token', '{TOKEN}'); {WATCH_FOR_ROWS}")
         page.goto(f"{url}/#/{view}", wait_until="commit")
-        drawn = float(page.wait_for_function("document.querySelector('tbody a') && performance.now()").json_value())
+        drawn = float(page.evaluate("drawn"))
         page.close()
         return drawn
 

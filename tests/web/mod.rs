@@ -27,6 +27,8 @@ parameters:
     count: {type: [integer, 'null'], maximum: 9}
     note: {type: string, 'ui:widget': textarea}
     stops: {type: array, items: {$ref: '#/$defs/stop'}}
+    town: {enum: ['Paris, Texas', 7]}
+    address: {type: object, required: [street], properties: {street: {type: string}}}
   $defs: {stop: {type: string}}
 examples: [{request: two in 上海, input: {city: 上海, count: 2}}]";
     project.python("form", form, "def run(**given): return dict(given)");
@@ -35,6 +37,7 @@ examples: [{request: two in 上海, input: {city: 上海, count: 2}}]";
 parameters: {{text: {{type: string, description: '{NASTY}'}}}}"
     );
     project.python("nasty", &nasty, "def run(text):\n    print(text)\n    return text");
+    project.plain("lines", r#"workflow: [{value: "one\ntwo"}]"#);
     project.skill("broken", "side_effect: maybe");
     project.skill("weather", "description: Use for the weather forecast.");
     project.skill("orders", "description: Use to track a parcel.");

@@ -68,6 +68,7 @@ def life_of_a_skill():
         expect(region(page, "Step through")).to_contain_text('"line": "lost"')
         publish(page)
         page.get_by_role("radio", name="Live").check()
+        expect(region(page, "Step through")).not_to_contain_text("lost")
         press(page, "Run for real")
         in_dialog(page, "Cancel", "This is not a test")
         assert not Path("workspace/log").exists()
@@ -114,6 +115,10 @@ def editing_loses_nothing():
     with console() as page:
         visit(page, "skills/form/edit")
         fill(page.get_by_role("group", name="Parameter 1"), "Description", "城市")
+        page.get_by_role("group", name="Parameter 5").get_by_text("More").click()
+        choices = page.get_by_role("group", name="Parameter 5").get_by_label("Choices")
+        choices.fill(choices.input_value() + "，Rome")
+        before["properties"]["town"]["enum"].append("Rome")
         page.get_by_role("radio", name="JSON Schema").check()
         before["properties"]["city"]["description"] = "城市"
         assert json.loads(page.get_by_label("Parameters as JSON").input_value()) == before
@@ -122,19 +127,32 @@ def editing_loses_nothing():
         page.once("dialog", lambda dialog: dialog.dismiss())
         follow(page, "Executions")
         expect(page).to_have_url(re.compile("form/edit$"))
-        page.get_by_role("textbox", name="run.py").fill("def run(town): return town")
+        page.get_by_role("textbox", name="run.py").fill("def run(place): return place")
         press(page, "Check the signature")
-        expect(page.get_by_text("run takes town, but SKILL.md does not declare it")).to_be_visible()
+        expect(page.get_by_text("run takes place, but SKILL.md does not declare it")).to_be_visible()
         page.get_by_role("textbox", name="run.py").fill("def run(**given): return given")
 
-        api("PATCH", "skills/form", {"owner": "platform", "publish": True})
+        theirs = api("GET", "skills/form")["parameters"]
+        theirs["properties"]["note"]["maxLength"] = before["properties"]["note"]["maxLength"] = 99
+        api("PATCH", "skills/form", {"owner": "platform", "parameters": theirs, "publish": True})
         press(page, "Review and save")
-        in_dialog(page, "Go on from their version", "admin changed this skill", "owner: platform")
+        in_dialog(page, "Combine the changes", "admin changed this skill", "owner: platform")
         press(page, "Review and save")
         in_dialog(page, "Save and publish")
         saved = api("GET", "skills/form")
         assert (saved["owner"], saved["parameters"]) == ("platform", before)
         assert "# A comment" in Path("skills/form/SKILL.md").read_text()
+
+        visit(page, "skills/lines/edit")
+        page.get_by_label("Value", exact=True).press("!")
+        api("PATCH", "skills/lines", {"description": "Theirs."})
+        fill(page, "Description", "Mine.")
+        press(page, "Review and save")
+        in_dialog(page, "Combine, keeping theirs", "You both changed: description")
+        press(page, "Review and save")
+        in_dialog(page, "Save and publish")
+        assert api("GET", "skills/lines")["description"] == "Theirs."
+        assert api("POST", "execute", {"skill_id": "lines"})["data"].replace("!", "", 1) == "one\ntwo"
 
         visit(page, "skills/orders/edit")
         fill(page, "Description", "Track a parcel. Rain forecast for the weekend, weekend rain.")

@@ -6,7 +6,7 @@ import { get } from "./lib/api.mjs";
 import { html } from "./lib/html.mjs";
 import { language, switchLanguage, t } from "./lib/language.mjs";
 import { useResource } from "./lib/resource.mjs";
-import { href, useRoute } from "./lib/route.mjs";
+import { href, mayLeave, useRoute } from "./lib/route.mjs";
 import { may, session } from "./lib/session.mjs";
 import { switchTheme } from "./lib/theme.mjs";
 import { Form } from "./parts/actions.mjs";
@@ -43,7 +43,7 @@ const brand = html`
   </a>
 `;
 const preferences = html`
-  <button class="quiet" onClick=${switchLanguage} lang=${language === "en" ? "zh-CN" : "en"}>
+  <button class="quiet" onClick=${() => mayLeave() && switchLanguage()} lang=${language === "en" ? "zh-CN" : "en"}>
     ${language === "en" ? "中文" : "English"}
   </button>
   <button class="quiet" onClick=${switchTheme}>${t("Light / dark")}</button>
@@ -52,7 +52,10 @@ const preferences = html`
 /** @param {{module: Module, route: Route}} props */
 function Page({ module, route }) {
   const [crash] = useErrorBoundary((error) => reportError(error));
-  const view = useResource(module, []);
+  const view = useResource(
+    () => module().catch(() => Promise.reject(new Error(t("The server does not answer. Is it running?")))),
+    [],
+  );
   useEffect(() => {
     scrollTo(0, 0);
     document.querySelector("main")?.focus({ preventScroll: true });
@@ -108,7 +111,9 @@ function Console() {
         </nav>
         <footer>
           ${preferences}
-          <button class="quiet" title=${session.key?.name} onClick=${session.signOut}>${t("Sign out")}</button>
+          <button class="quiet" title=${session.key?.name} onClick=${() => mayLeave() && session.signOut()}>
+            ${t("Sign out")}
+          </button>
         </footer>
       </div>
       <main tabindex="-1">

@@ -3,6 +3,7 @@
 
 import { useState } from "preact/hooks";
 import { merged, same } from "../lib/json.mjs";
+import { combined } from "./merge.mjs";
 
 /** @typedef {{header: Fields, body: string, files: string[], name?: string, version?: number, digest?: string}} Base */
 /** @typedef {ReturnType<typeof useDraft>} Draft */
@@ -46,11 +47,35 @@ export function useDraft(first, firstFiles = {}) {
   const set = (key, value) =>
     setChanges((old) => merged(old, { [key]: same(value, original(key)) ? undefined : (value ?? null) }));
   const whole = base.digest ? changes : { ...base.header, body: base.body, ...changes };
+  /**
+   * This edit on top of someone else's, who has changed `theirFiles`. `clashes` are what both have changed.
+   * @type {(latest: Base, theirFiles: string[], keepsMine: boolean) => {clashes: string[], apply: () => void}}
+   */
+  const rebased = (latest, theirFiles, keepsMine) => {
+    const clashes = theirFiles.filter((path) => path in files);
+    const keptFiles = Object.entries(files).filter(([path]) => keepsMine || !clashes.includes(path));
+    /** @type {(path: string[], mine: Json, theirs: Json) => Json} */
+    const settle = (path, mine, theirs) => {
+      clashes.push(path.join("."));
+      return keepsMine ? mine : theirs;
+    };
+    const kept = Object.keys(changes).map((key) => {
+      const theirs = key === "body" ? latest.body : latest.header[key];
+      const value = combined(original(key), get(key), theirs, settle, [key]);
+      return [key, same(value, theirs) ? undefined : (value ?? null)];
+    });
+    const apply = () => {
+      setBase(latest);
+      setChanges(merged({}, Object.fromEntries(kept)));
+      setFiles(Object.fromEntries(keptFiles));
+    };
+    return { clashes, apply };
+  };
   return {
     base,
     files,
     get,
-    setBase,
+    rebased,
     isChanged: Object.keys(changes).length > 0 || !same(files, firstFiles),
     /** The body of the request that saves it. */
     edit: /** @type {Fields} */ ({ ...whole, files }),

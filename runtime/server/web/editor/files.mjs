@@ -58,6 +58,12 @@ export function Files({ draft, isScript }) {
     setWanted(added);
     setAdded("");
   };
+  /** @type {(event: KeyboardEvent) => void} */
+  const addOnEnter = (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    if (added) add();
+  };
   const check = async () => {
     const name = base.name ?? edit.name ?? "unnamed";
     setValidation(await post(path`skills/${name}/validate`, base.name ? edit : { ...edit, name }));
@@ -106,6 +112,7 @@ export function Files({ draft, isScript }) {
             placeholder=${t("Name of a new file")}
             value=${added}
             onValue=${setAdded}
+            onKeyDown=${addOnEnter}
           />
           <button type="button" disabled=${!added} onClick=${add}>${t("Add a file")}</button>
         </div>

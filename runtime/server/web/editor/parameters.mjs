@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { html } from "../lib/html.mjs";
-import { asText, inner, isObject, merged, parse, parseOrText } from "../lib/json.mjs";
+import { asText, inner, isObject, merged, parse, parseOrText, same } from "../lib/json.mjs";
 import { t } from "../lib/language.mjs";
 import { propertiesOf, typeOf } from "../lib/schema.mjs";
 import { worded } from "../lib/words.mjs";
@@ -110,7 +110,7 @@ function Parameter({ name, remove, required, schema }) {
       merged(wanted === "array" ? { items: { type: "string" } } : {}, {
         ...schema.value,
         type: wanted || undefined,
-        ...(wanted !== "array" && { items: undefined }),
+        ...(wanted !== "array" && same(schema.value.items, { type: "string" }) && { items: undefined }),
       }),
     );
   const choices = inner(schema, "enum");

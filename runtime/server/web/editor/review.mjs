@@ -118,28 +118,49 @@ function Conflict({ draft, latest, close }) {
     [],
   );
   const author = latest.versions?.find((version) => version.number === latest.version)?.author ?? "";
-  const goOn = () => {
-    draft.setBase(baseOf(latest));
-    close();
-  };
-  return html`
-    <div class="stack">
-      <div class="callout warn" role="alert">
-        <strong>${t("{author} changed this skill while you were editing", { author })}</strong>
-        <p>
-          ${t("Nothing was saved. Their changes are below. If you go on from their version, the fields that you changed keep your values, and you review again.")}
-        </p>
+  return loaded(theirs, (diff) => {
+    const [withMine, withTheirs] = [true, false].map((keepsMine) =>
+      draft.rebased(
+        baseOf(latest),
+        diff.files.map((file) => file.path),
+        keepsMine,
+      ),
+    );
+    const { clashes } = withMine;
+    /** @type {(label: string, choice: typeof withMine, style?: string) => View} */
+    const button = (label, { apply }, style) => html`
+      <${Button}
+        class=${style}
+        onPress=${() => {
+          apply();
+          close();
+        }}
+      >
+        ${label}
+      <//>
+    `;
+    return html`
+      <div class="stack">
+        <div class="callout warn" role="alert">
+          <strong>
+            ${author === "folder" ? t("Its files were changed while you were editing") : t("{author} changed this skill while you were editing", { author })}
+          </strong>
+          <p>${t("Nothing was saved. Their changes are below. Combine them with yours, and then review again.")}</p>
+          ${
+            clashes.length > 0 &&
+            html`
+              <p>
+                ${t("You both changed: {parts}. One side's change to these will be lost.", { parts: clashes.join(", ") })}
+              </p>
+            `
+          }
+        </div>
+        <${Diff} diff=${diff} />
+        <div class="row actions">
+          ${clashes.length ? [button(t("Combine, keeping theirs"), withTheirs), button(t("Combine, keeping mine"), withMine)] : button(t("Combine the changes"), withMine, "primary")}
+          <${Cancel} close=${close} />
+        </div>
       </div>
-      ${loaded(
-        theirs,
-        (diff) => html`
-          <${Diff} diff=${diff} />
-        `,
-      )}
-      <div class="row actions">
-        <${Button} class="primary" onPress=${goOn}>${t("Go on from their version")}<//>
-        <${Cancel} close=${close} />
-      </div>
-    </div>
-  `;
+    `;
+  });
 }

@@ -6,7 +6,18 @@ import { t } from "./language.mjs";
 /** @typedef {{parts: string[], query: Record<string, string | undefined>}} Route */
 
 const listeners = /** @type {Set<Change<Route>>} */ (new Set());
-let hasUnsavedWork = false;
+let isGuarded = false;
+let isChanged = false;
+
+/** What is half typed is in no change yet. */
+const hasUnsavedWork = () => isChanged || (isGuarded && !!document.querySelector("main [aria-invalid=true]"));
+
+/** Asks, if there is unsaved work. */
+export function mayLeave() {
+  if (hasUnsavedWork() && !confirm(t("Leave without saving your changes?"))) return false;
+  isGuarded = isChanged = false;
+  return true;
+}
 
 /** @type {(query?: Query) => string} */
 export function queryOf(query = {}) {
@@ -56,9 +67,9 @@ export function useRoute() {
 /** @param {boolean} isUnsaved */
 export function useLeaveGuard(isUnsaved) {
   useLayoutEffect(() => {
-    hasUnsavedWork = isUnsaved;
-    return () => void (hasUnsavedWork = false);
-  }, [isUnsaved]);
+    [isGuarded, isChanged] = [true, isUnsaved];
+    return () => void (isGuarded = isChanged = false);
+  });
 }
 
 /** @param {string} title */
@@ -67,8 +78,8 @@ export function useTitle(title) {
 }
 
 addEventListener("hashchange", ({ oldURL }) => {
-  if (hasUnsavedWork && !confirm(t("Leave without saving your changes?"))) history.pushState(null, "", oldURL);
+  if (!mayLeave()) history.pushState(null, "", oldURL);
   else if (location.hash.startsWith("#token=")) location.reload();
   else announce();
 });
-addEventListener("beforeunload", (event) => hasUnsavedWork && event.preventDefault());
+addEventListener("beforeunload", (event) => hasUnsavedWork() && event.preventDefault());

@@ -30,16 +30,15 @@ export const propertiesOf = (schema) =>
   }));
 
 /**
- * What a new form holds. A required checkbox that is left alone means no.
- * @type {(schema: Schema) => Fields}
+ * What a new form holds. A required checkbox that is left alone means no. `depth` ends a schema that refers to itself.
+ * @type {(schema: Schema, root?: Schema, depth?: number) => Fields}
  */
-export const blankOf = (schema) =>
-  merged(
-    {},
-    Object.fromEntries(
-      propertiesOf(schema).map(({ name, schema: own, required }) => [
-        name,
-        own.default ?? (required && own.type === "boolean" ? false : undefined),
-      ]),
-    ),
-  );
+export function blankOf(schema, root = schema, depth = 4) {
+  const blanks = propertiesOf(resolved(schema, root)).map(({ name, schema: written, required }) => {
+    const own = resolved(written, root);
+    const least =
+      typeOf(own) === "boolean" ? false : own.properties && depth > 0 ? blankOf(own, root, depth - 1) : undefined;
+    return [name, own.default ?? (required ? least : undefined)];
+  });
+  return merged({}, Object.fromEntries(blanks));
+}

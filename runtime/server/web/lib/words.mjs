@@ -25,6 +25,7 @@ const WORDS = {
   approved: t("Approved"),
   revoked: t("Revoked"),
   serving: t("Serving"),
+  unpublished: t("Never published"),
   paused: t("Paused"),
 
   success: t("Success"),

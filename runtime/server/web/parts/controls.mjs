@@ -40,7 +40,11 @@ export function Field({ label, hint, error, wide, children }) {
  * With `rows` it has several lines. A `fault` keeps its form from being submitted.
  * @param {{value?: string | null, onValue: Change<string>, rows?: number, fault?: string} & Attributes} props
  */
-export function Input({ value, onValue, rows, fault, ...rest }) {
+export function Input({ value, onValue, rows: wanted, fault, ...rest }) {
+  // An input of one line would drop line breaks, and going back to one would lose the focus.
+  const hadLines = useRef(false);
+  hadLines.current ||= /\n/.test(value ?? "");
+  const rows = wanted ?? (hadLines.current ? 4 : undefined);
   const element = useRef(/** @type {HTMLInputElement | null} */ (null));
   useLayoutEffect(() => element.current?.setCustomValidity(fault ?? ""), [fault]);
   return html`
@@ -99,19 +103,21 @@ export const JsonInput = (props) => html`
 `;
 
 /**
- * A list, typed with commas. `each` reads one word.
- * @param {{each?: (word: string) => Json} & Attributes} props
+ * A list, typed with commas. A word that has a comma stands in quotes, and `each` reads any other that is new.
+ * @param {{value?: Json, each?: (word: string) => Json} & Attributes} props
  */
-export function WordsInput({ each = String, ...rest }) {
+export function WordsInput({ value, each = String, ...rest }) {
+  /** @type {(word: Json) => string} */
+  const spell = (word) => (/[,，、"]|^\s|\s$|^$/.test(asText(word)) ? JSON.stringify(asText(word)) : asText(word));
+  const known = new Map([value ?? []].flat().map((word) => [spell(word), word]));
   /** @type {(text: string) => Json[]} */
   const read = (text) =>
-    text
-      .split(/[,，、]/)
+    (text.match(/"(?:[^"\\]|\\.)*"|[^\s,，、][^,，、]*/g) ?? [])
       .map((word) => word.trim())
-      .filter(Boolean)
-      .map((word) => each(word));
+      .map((word) => (known.has(word) ? known.get(word) : word.startsWith('"') ? parse(word) : each(word)));
+  const write = (/** @type {Json} */ words) => [words].flat().map(spell).join(", ");
   return html`
-    <${Parsed} read=${read} write=${(/** @type {Json} */ words) => [words].flat().map(asText).join(", ")} ...${rest} />
+    <${Parsed} value=${value} read=${read} write=${write} ...${rest} />
   `;
 }
 

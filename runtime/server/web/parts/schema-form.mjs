@@ -7,7 +7,7 @@ import { blankOf, propertiesOf, resolved, typeOf } from "../lib/schema.mjs";
 import { Check, Choice, Field, Input, JsonInput, NumberInput, Select } from "./controls.mjs";
 import { Message } from "./states.mjs";
 
-/** @typedef {{schema: Schema, root: Schema, value: Json, onValue: Change<Json>, at: string[], fault?: Api.CallError | null}} Place */
+/** @typedef {{schema: Schema, root: Schema, value: Json, onValue: Change<Json>, at: string[], fault?: Api.CallError | null, isUnused?: boolean}} Place */
 /** @typedef {Place & {label: string, required?: boolean}} Labelled */
 
 /** A schema may refer to itself. */
@@ -32,9 +32,23 @@ export function SchemaForm({ schema, value, onValue, fault }) {
   `;
 }
 
-/** @type {(place: Place) => View} */
+/**
+ * A value that the schema does not declare has a field too, so that it can be seen and cleared.
+ * @type {(place: Place) => ReturnType<typeof propertiesOf>}
+ */
+const fieldsOf = ({ schema, value }) => [
+  ...propertiesOf(schema),
+  ...Object.keys(value ?? {})
+    .filter((name) => !Object.hasOwn(schema.properties ?? {}, name))
+    .map((name) => ({ name, schema: { description: t("The skill has no such parameter.") }, required: false })),
+];
+
+/**
+ * Nothing is required within an optional object that has been left empty.
+ * @type {(place: Place) => View}
+ */
 const Properties = (place) =>
-  propertiesOf(place.schema).map(({ name, schema, required }) => {
+  fieldsOf(place).map(({ name, schema, required }) => {
     const own = resolved(schema, place.root);
     const value = Object.hasOwn(place.value ?? {}, name) ? place.value[name] : undefined;
     return html`
@@ -44,9 +58,10 @@ const Properties = (place) =>
         schema=${own}
         at=${[...place.at, name]}
         label=${own.title ?? name}
-        required=${required}
+        required=${required && !place.isUnused}
+        isUnused=${value === undefined && (place.isUnused || !required)}
         value=${value}
-        onValue=${(/** @type {Json} */ given) => place.onValue(merged(place.value, { [name]: given }))}
+        onValue=${(/** @type {Json} */ given) => place.onValue(merged(place.value ?? blankOf(place.schema, place.root), { [name]: given }))}
       />
     `;
   });
@@ -111,7 +126,7 @@ function Items(place) {
   /** @type {Json[]} */
   const items = value ?? [];
   const schema = resolved(place.schema.items, root);
-  const blank = schema.properties ? blankOf(schema) : typeOf(schema) === "boolean" ? false : undefined;
+  const blank = schema.properties ? blankOf(schema, root) : typeOf(schema) === "boolean" ? false : undefined;
   return html`
     ${items.map(
       (item, index) => html`
@@ -123,6 +138,7 @@ function Items(place) {
             at=${[...at, String(index)]}
             label=${`${label} ${index + 1}`}
             required
+            isUnused=${false}
             onValue=${(/** @type {Json} */ given) => onValue(items.with(index, given))}
           />
           <button
@@ -155,6 +171,14 @@ const choices = ({ schema, value, onValue }) => ({
   onValue: (/** @type {string} */ chosen) => onValue(chosen ? parse(chosen) : undefined),
 });
 
+/** @type {(props: Attributes) => View} */
+const Slider = (props) => html`
+  <div class="row fixed">
+    <${NumberInput} class="grow" ...${props} />
+    <output>${props.value ?? "–"}</output>
+  </div>
+`;
+
 /** @type {(place: Labelled) => View} */
 function control(place) {
   const { schema, value, onValue, required } = place;
@@ -176,19 +200,18 @@ function control(place) {
       step: schema.multipleOf ?? (type === "integer" ? 1 : "any"),
     };
     return html`
-      <${NumberInput} ...${common} ...${widget === "range" && range} />
+      <${widget === "range" ? Slider : NumberInput} ...${common} ...${widget === "range" && range} />
     `;
   }
   if (type !== "string")
     return html`
       <${JsonInput} ...${common} placeholder="JSON" />
     `;
-  // An input of one line would drop the line breaks of an example.
-  const isLong = widget === "textarea" || /\n/.test(value ?? "");
+
   return html`
     <${Input}
       ...${common}
-      ...${isLong ? { rows: 4 } : { type: INPUT_TYPES[widget ?? schema.format] }}
+      ...${widget === "textarea" ? { rows: 4 } : { type: INPUT_TYPES[widget ?? schema.format] }}
       onValue=${(/** @type {string} */ text) => onValue(text || undefined)}
     />
   `;

@@ -79,7 +79,11 @@ async function draw(element, { series: { step, points }, lines, format, isShare 
         label: line.label,
         stroke: colour(line.colour),
         width: 2,
-        points: { show: true, size: 4, fill: colour(line.colour) },
+        points: {
+          show: true,
+          size: points.filter((point) => point.calls).length > 2 ? 4 : 9,
+          fill: colour(line.colour),
+        },
         value: (/** @type {unknown} */ _, /** @type {number} */ value) => format(value),
       })),
     ],

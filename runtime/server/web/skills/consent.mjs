@@ -15,6 +15,12 @@ export const agreesToRun = async (skill, call) =>
     body: html`
       <p>${t("This is not a test. What it changes cannot be undone from here.")}</p>
       <${Code} label=${t("Input")} value=${call.params} />
+      ${
+        call.step &&
+        html`
+          <${Code} label=${t("Earlier steps")} value=${call.step.earlier} />
+        `
+      }
     `,
     action: t("Run for real"),
     danger: true,

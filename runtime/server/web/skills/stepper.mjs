@@ -23,9 +23,14 @@ export function Stepper({ skill, call }) {
   const last = done.at(-1);
   const next = last ? last.next : idOf(steps[0] ?? {}, 0);
   const advance = async () => {
-    if (!(await agreesToRun(skill, call))) return;
+    const unfinished = /** @type {HTMLTextAreaElement | null} */ (
+      document.querySelector(".with-flow textarea:invalid")
+    );
+    if (unfinished) return void unfinished.reportValidity();
     const earlier = Object.fromEntries(done.map(({ step, outcome }) => [step, outcome]));
-    const envelope = await execute({ ...call, async: false, step: { id: next, earlier } });
+    const one = { ...call, async: false, step: { id: next, earlier } };
+    if (!(await agreesToRun(skill, one))) return;
+    const envelope = await execute(one);
     const isStep = envelope.status === "success" && envelope.data?.outcome;
     setState(isStep ? { done: [...done, { ...envelope.data, mock: envelope.mock }] } : { done, stopped: envelope });
   };
@@ -102,7 +107,9 @@ export function Stepper({ skill, call }) {
             !last &&
             !stopped &&
             html`
-              <${Empty} title=${t("Run one step at a time")}>${t("It uses the input and the mode above.")}<//>
+              <${Empty} title=${t("Run one step at a time")}>
+                ${t("It uses the input and the mode above, and starts again when they change.")}
+              <//>
             `
           }
           ${done.map(shown)}

@@ -50,7 +50,7 @@ export function TryIt({ skill, head, query }) {
   return loaded(
     given,
     (input) => html`
-      <${Trial} key=${tried.digest} skill=${tried} input=${input} choice=${choice} />
+      <${Trial} skill=${tried} input=${input} choice=${choice} />
     `,
   );
 }
@@ -144,7 +144,7 @@ function Trial({ skill, input, choice }) {
     ${
       skill.header?.workflow &&
       html`
-        <${Stepper} skill=${skill} call=${call} />
+        <${Stepper} key=${asText([skill.digest, call])} skill=${skill} call=${call} />
       `
     }
   `;

@@ -83,7 +83,9 @@ export function Versions({ skill, head, query, reload }) {
       [
         t("Status"),
         ({ number, status }) => html`
-          <${Badge} of=${number === serving ? "serving" : status} />
+          <${Badge}
+            of=${number === serving ? "serving" : ["draft", "tested"].includes(status) && number !== head.draft ? "unpublished" : status}
+          />
           ${
             number === canary?.version &&
             html`

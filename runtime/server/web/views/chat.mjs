@@ -48,6 +48,7 @@ export default function Chat({ parts: [, id], query }) {
   useEffect(() => void (pending && end.current?.scrollIntoView({ block: "nearest" })), [pending?.request]);
 
   const ask = async () => {
+    if (!message.trim()) return;
     const { signal } = (stopper.current = new AbortController());
     let last = /** @type {Api.ChatEvent | undefined} */ (undefined);
     setPending({ request: message, text: "", doing: t("Asking the model…") });
@@ -163,7 +164,6 @@ export default function Chat({ parts: [, id], query }) {
         </div>
         <${Form} action=${t("Send")} onSubmit=${ask} beside=${beside}>
           <${Input}
-            required
             rows=${2}
             aria-label=${t("Message")}
             placeholder=${t("Message")}

@@ -158,7 +158,7 @@ export default function Execution({ parts: [, id] }) {
               [t("Cost"), call.usage?.cost != null && number(call.usage.cost)],
               ["request_id", call.request_id],
               ["traceparent", call.traceparent],
-              ["execution_id", call.execution_id],
+              [t("Record id"), call.execution_id],
             ]}
           />
         <//>

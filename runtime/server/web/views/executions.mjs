@@ -105,7 +105,9 @@ function Pages({ newest, filter }) {
   const cursor = older.length ? older.at(-1)?.next_cursor : firstCursor;
   if (!rows.length)
     return html`
-      <${Empty} title=${t("No calls")}>${t("Calls appear here as they are made.")}<//>
+      <${Empty} title=${Object.values(filter).some(Boolean) ? t("No call matches") : t("No calls")}>
+        ${t("Calls appear here as they are made.")}
+      <//>
     `;
   const showNewest = () => {
     setOlder([]);

@@ -65,6 +65,9 @@ export function Values({ skills, query, hours }) {
                 columns=${common.starts.map((start) => period(start, common.step))}
                 rows=${common.values.slice(0, ROWS).map(({ value, counts }) => ({ label: asText(value), counts }))}
               />
+              <small>
+                ${t("The strongest shade is {count} calls.", { count: Math.max(...common.values.slice(0, ROWS).flatMap((own) => own.counts)) })}
+              </small>
             `,
       )}
     <//>
