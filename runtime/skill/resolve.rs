@@ -186,7 +186,9 @@ impl Keys {
                 (Script, value) => !value.is_null(),
                 (Request, Value::String(url)) => url.contains("://"),
                 (Ask, Value::String(_) | Value::Null) => matches!(by_convention, Run::NoCode(_)),
-                (Steps, Value::Array(steps)) => steps.iter().any(|step| step.get("skill").is_some()),
+                (Steps, Value::Array(steps)) => {
+                    steps.iter().any(|step| ["skill", "value", "return"].iter().any(|key| step.get(key).is_some()))
+                }
                 (_, value) => value.is_object(),
             };
             declared.extend(self.fields.iter().position(says_how_to_run).map(|at| (kind, self.fields.remove(at))));

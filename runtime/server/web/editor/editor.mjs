@@ -119,7 +119,7 @@ export function EditorForm({ kind, base, files }) {
         kind === "instructions" &&
         html`
           <${Card} title=${t("Instructions")}>
-            <${Input} aria-label=${t("Instructions")} required rows=${14} ...${draft.bind("body")} />
+            <${Input} aria-label=${t("Instructions")} rows=${14} ...${draft.bind("body")} />
           <//>
         `
       }
