@@ -9,8 +9,8 @@ use poem::endpoint::{BoxEndpoint, make_sync};
 use poem::http::header;
 use poem::web::Redirect;
 use poem::{EndpointExt, IntoEndpoint, Response, Route, get};
-use poem_openapi::OpenApiService;
 use poem_openapi::registry::{MetaSchema, MetaSchemaRef, Registry};
+use poem_openapi::{OpenApi, OpenApiService};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
@@ -84,8 +84,8 @@ fn reference<T: JsonSchema>(generator: &mut SchemaGenerator) -> MetaSchemaRef {
     }))
 }
 
-fn service() -> OpenApiService<api::All, ()> {
-    OpenApiService::new(api::ALL, "Skilldeck", env!("CARGO_PKG_VERSION")).description(include_str!("introduction.md"))
+fn service() -> OpenApiService<impl OpenApi, ()> {
+    OpenApiService::new(api::all(), "Skilldeck", env!("CARGO_PKG_VERSION")).description(include_str!("introduction.md"))
 }
 
 pub fn routes() -> BoxEndpoint<'static> {

@@ -10,36 +10,28 @@ mod statistics;
 mod tools;
 mod versions;
 
-use poem_openapi::Tags;
+use poem_openapi::{OpenApi, Tags};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::protocol::VersionRef;
 
-pub type All = (
-    calls::Api,
-    tools::Api,
-    chat::Api,
-    skills::Api,
-    versions::Api,
-    access::Api,
-    schedules::Api,
-    statistics::Api,
-    selection::Api,
-);
-pub const ALL: All = (
-    calls::Api,
-    tools::Api,
-    chat::Api,
-    skills::Api,
-    versions::Api,
-    access::Api,
-    schedules::Api,
-    statistics::Api,
-    selection::Api,
-);
 pub const TAG_ORDER: [&str; 8] =
     ["Calls", "Agents", "Skills", "Versions", "Access", "Schedules", "Statistics", "Selection"];
+
+pub fn all() -> impl OpenApi {
+    (
+        calls::Api,
+        tools::Api,
+        chat::Api,
+        skills::Api,
+        versions::Api,
+        access::Api,
+        schedules::Api,
+        statistics::Api,
+        selection::Api,
+    )
+}
 
 #[derive(Tags)]
 enum Tag {

@@ -2,7 +2,7 @@
 
 import { render } from "preact";
 import { useEffect, useErrorBoundary, useState } from "preact/hooks";
-import { get } from "./lib/api.mjs";
+import { get, unanswered } from "./lib/api.mjs";
 import { html } from "./lib/html.mjs";
 import { language, switchLanguage, t } from "./lib/language.mjs";
 import { useResource } from "./lib/resource.mjs";
@@ -52,10 +52,7 @@ const preferences = html`
 /** @param {{module: Module, route: Route}} props */
 function Page({ module, route }) {
   const [crash] = useErrorBoundary((error) => reportError(error));
-  const view = useResource(
-    () => module().catch(() => Promise.reject(new Error(t("The server does not answer. Is it running?")))),
-    [],
-  );
+  const view = useResource(() => module().catch(() => Promise.reject(unanswered())), []);
   useEffect(() => {
     scrollTo(0, 0);
     document.querySelector("main")?.focus({ preventScroll: true });

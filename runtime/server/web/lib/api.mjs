@@ -17,6 +17,8 @@ export class ApiError extends Error {
   }
 }
 
+export const unanswered = () => new Error(t("The server does not answer. Is it running?"));
+
 /**
  * A path in which each value is one segment.
  * @type {(strings: TemplateStringsArray, ...values: (string | number)[]) => string}
@@ -35,9 +37,7 @@ export async function request(method, route, { body, query, etag, signal } = {})
     headers,
     signal,
     body: JSON.stringify(body),
-  }).catch((cause) =>
-    Promise.reject(signal?.aborted ? cause : new Error(t("The server does not answer. Is it running?"))),
-  );
+  }).catch((cause) => Promise.reject(signal?.aborted ? cause : unanswered()));
   if (response.ok) return response;
   if (response.status === 401 && session.key) session.signOut();
   const isOurs = response.headers.get("Content-Type")?.includes("json");
@@ -63,10 +63,13 @@ export async function allSkills(query) {
 
 /**
  * A call that fails has an envelope too.
- * @type {(call: Api.Execute) => Promise<Api.Envelope>}
+ * @type {(route: string, body?: Json) => Promise<Api.Envelope>}
  */
-export const execute = (call) =>
-  post("execute", call).catch((error) => (error.reply?.execution_id ? error.reply : Promise.reject(error)));
+export const postCall = (route, body) =>
+  post(route, body).catch((error) => (error.reply?.execution_id ? error.reply : Promise.reject(error)));
+
+/** @type {(call: Api.Execute) => Promise<Api.Envelope>} */
+export const execute = (call) => postCall("execute", call);
 
 /** @type {(route: string, body: Json, signal: AbortSignal, onEvent: Change<Json>) => Promise<void>} */
 export async function stream(route, body, signal, onEvent) {

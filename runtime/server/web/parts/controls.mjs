@@ -193,3 +193,15 @@ export function Choice({ label, value, onValue, options }) {
     </div>
   `;
 }
+
+/** @type {(props: {value: string, onValue: Change<string>}) => View} */
+export const ModeChoice = (props) => html`
+  <${Choice}
+    label=${t("Mode")}
+    options=${[
+      ["test", t("Test")],
+      ["live", t("Live")],
+    ]}
+    ...${props}
+  />
+`;

@@ -11,7 +11,7 @@ import { href, setQuery } from "../lib/route.mjs";
 import { blankOf } from "../lib/schema.mjs";
 import { may } from "../lib/session.mjs";
 import { Button, Form } from "../parts/actions.mjs";
-import { Choice, Select } from "../parts/controls.mjs";
+import { ModeChoice, Select } from "../parts/controls.mjs";
 import { Card } from "../parts/display.mjs";
 import { Outcome, Statuses, isUnderWay } from "../parts/outcome.mjs";
 import { SchemaForm } from "../parts/schema-form.mjs";
@@ -78,15 +78,7 @@ function Trial({ skill, input, choice }) {
           ? t("Test mode changes nothing: you get a mock, or the answer of its test address.")
           : t("It will really run, after you confirm.");
   const modes = html`
-    <${Choice}
-      label=${t("Mode")}
-      options=${[
-        ["test", t("Test")],
-        ["live", t("Live")],
-      ]}
-      value=${mode}
-      onValue=${setMode}
-    />
+    <${ModeChoice} value=${mode} onValue=${setMode} />
   `;
   return html`
     <div class="columns">

@@ -1,14 +1,14 @@
 // The playground: the project's own loop, with why it chose as it did.
 
 import { useEffect, useRef, useState } from "preact/hooks";
-import { get, path, stream } from "../lib/api.mjs";
+import { get, path, stream, unanswered } from "../lib/api.mjs";
 import { html } from "../lib/html.mjs";
 import { t } from "../lib/language.mjs";
 import { useResource } from "../lib/resource.mjs";
 import { href, setQuery } from "../lib/route.mjs";
 import { may } from "../lib/session.mjs";
 import { Form } from "../parts/actions.mjs";
-import { Choice, Input, Select } from "../parts/controls.mjs";
+import { Input, ModeChoice, Select } from "../parts/controls.mjs";
 import { confirmThen } from "../parts/dialog.mjs";
 import { Card, Heading, When } from "../parts/display.mjs";
 import { Empty, Failure, loaded } from "../parts/states.mjs";
@@ -63,8 +63,7 @@ export default function Chat({ parts: [, id], query }) {
           setPending((old) => old && after(old, event));
         },
       );
-      if (last?.type !== "done")
-        throw last?.type === "error" ? last.error : new Error(t("The server does not answer. Is it running?"));
+      if (last?.type !== "done") throw last?.type === "error" ? last.error : unanswered();
       await (id ? turns.reload() : setQuery({}, ["chat", last.turn.conversation]));
     } catch (error) {
       setMessage((typed) => typed || message);
@@ -109,15 +108,7 @@ export default function Chat({ parts: [, id], query }) {
         <button type="button" onClick=${() => stopper.current.abort()}>${t("Stop")}</button>
       `
     }
-    <${Choice}
-      label=${t("Mode")}
-      options=${[
-        ["test", t("Test")],
-        ["live", t("Live")],
-      ]}
-      value=${mode}
-      onValue=${chooseMode}
-    />
+    <${ModeChoice} value=${mode} onValue=${chooseMode} />
     ${!id && setting("agent", t("Agent"), t("No agent"), project.data?.agents)}${setting("model", t("Model"), t("The default model"), project.data?.models)}
   `;
 

@@ -1,4 +1,4 @@
-import { get, path, post, send } from "../lib/api.mjs";
+import { get, path, postCall, send } from "../lib/api.mjs";
 import { moment } from "../lib/format.mjs";
 import { html } from "../lib/html.mjs";
 import { t } from "../lib/language.mjs";
@@ -14,9 +14,7 @@ import { NewSchedule } from "./new-schedule.mjs";
 /** @type {(schedule: Api.Schedule) => Promise<void>} */
 async function runNow({ name, skill, params }) {
   if (!(await agreesToRun({ side_effect: "write" }, { skill_id: skill, params }))) return;
-  const envelope = await post(path`schedules/${name}/run`).catch((error) =>
-    error.reply?.execution_id ? error.reply : Promise.reject(error),
-  );
+  const envelope = await postCall(path`schedules/${name}/run`);
   go(["executions", envelope.execution_id]);
 }
 
